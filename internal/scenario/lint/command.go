@@ -1,0 +1,164 @@
+package lint
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// The parser recurses, so a longer or more deeply nested line is left to the
+// machine's own shell.
+const (
+	maxParsed   = 64 << 10
+	maxBrackets = 2000
+)
+
+// A Command is a line of shell that has been parsed.
+type Command struct {
+	line string
+	// file is empty if the line could not be parsed.
+	file *syntax.File
+	// Refusal is set if neither sh nor bash would take the line.
+	Refusal *Finding
+	// POSIX is true if the line is known to need nothing beyond a POSIX shell.
+	POSIX bool
+	// Parsed is false if nothing is known of the line.
+	Parsed bool
+}
+
+// ParseCommand parses a line as sh would or, failing that, as bash would.
+func ParseCommand(line string) *Command {
+	c := &Command{line: line, file: &syntax.File{}}
+	if len(line) > maxParsed || strings.Count(line, "(")+strings.Count(line, "{") > maxBrackets {
+		return c
+	}
+	posix, posixErr := parse(line, syntax.LangPOSIX)
+	if posixErr == nil {
+		c.file, c.POSIX, c.Parsed = posix, true, true
+		return c
+	}
+	bash, bashErr := parse(line, syntax.LangBash)
+	if bashErr == nil {
+		c.file, c.Parsed = bash, true
+		return c
+	}
+	c.Refusal = refusal(line, posixErr, bashErr)
+	return c
+}
+
+func parse(line string, dialect syntax.LangVariant) (*syntax.File, error) {
+	return syntax.NewParser(syntax.Variant(dialect)).Parse(strings.NewReader(line), "")
+}
+
+var (
+	// parsedLater matches what real shells read only when they come to run it.
+	// The parser reads it at once, and so may object to a line that they take.
+	parsedLater = regexp.MustCompile("`[^`]*`|\\$\\{[^}]*\\}|\\$?\\(\\([^()]*\\)\\)|\\$\\[[^]]*\\]")
+	// bashKeyword matches what the parser reserves, and what sh takes for a program's name.
+	bashKeyword = regexp.MustCompile(`\[\[|\]\]|\bfunction\b`)
+	// readDifferently matches the rest of what the parser is stricter about: a
+	// here-document with no end, a doubled negation, ambiguous brackets, and a
+	// command that begins with a redirection.
+	readDifferently = regexp.MustCompile(`<<|!\s*(!|;|$|#)|\(\(|\w\[|(^|[;&|(){!]|\b(do|then|else|if|elif|while|until)\b)\s*\d*[<>]`)
+)
+
+// refusal words the parser's objection, or returns nil if a real shell may not share it.
+func refusal(line string, posixErr, bashErr error) *Finding {
+	cause, ok := errors.AsType[syntax.ParseError](bashErr)
+	if !ok {
+		return nil
+	}
+	at := min(int(cause.Pos.Offset()), len(line))
+	const unclosed = "without closing quote"
+	if strings.Contains(cause.Text, unclosed) && strings.Contains(posixErr.Error(), unclosed) {
+		return &Finding{at, fmt.Sprintf("the quote %.1s is never closed", line[at:]), "close it on the same line, or put a backslash before it"}
+	}
+	plain := parsedLater.ReplaceAllString(line, "x")
+	_, posixErr = parse(bashKeyword.ReplaceAllString(plain, "x"), syntax.LangPOSIX)
+	_, bashErr = parse(plain, syntax.LangBash)
+	if posixErr == nil || bashErr == nil || readDifferently.MatchString(plain) {
+		return nil
+	}
+	return &Finding{at, "neither sh nor bash would take this line: " + cause.Text, "correct it; a command is one whole line of shell"}
+}
+
+// IsEmpty reports whether the line holds nothing but a comment.
+func (c *Command) IsEmpty() bool { return c.Parsed && len(c.file.Stmts) == 0 }
+
+// Redirects reports whether the line is one command whose stream of that
+// number, 1 or 2, goes to a file or to the other stream.
+func (c *Command) Redirects(stream int) bool {
+	if len(c.file.Stmts) != 1 {
+		return false
+	}
+	// reaches holds, for each descriptor of the command, the step's stream that it writes to.
+	reaches := map[string]int{"1": 1, "2": 2}
+	for _, r := range c.file.Stmts[0].Redirs {
+		from := "1"
+		if r.N != nil {
+			from = r.N.Value
+		}
+		target := r.Word.Lit()
+		switch {
+		case target == "" || strings.HasPrefix(target, "/dev/") && target != "/dev/null":
+			return false
+		case r.Op == syntax.DplOut:
+			reaches[from] = reaches[target]
+		case r.Op == syntax.RdrOut || r.Op == syntax.AppOut:
+			reaches[from] = 0
+		}
+	}
+	return reaches["1"] != stream && reaches["2"] != stream
+}
+
+// ConstantTests finds each use of test or [ whose one operand is never empty,
+// as in [ "$a"="$b" ]. Such a test is always true.
+func (c *Command) ConstantTests() (found []Finding) {
+	for _, call := range nodes[*syntax.CallExpr](c.file) {
+		isTest := len(call.Args) == 2 && call.Args[0].Lit() == "test" || len(call.Args) == 3 && call.Args[0].Lit() == "["
+		if isTest && slices.ContainsFunc(call.Args[1].Parts, isComparison) {
+			found = append(found, Finding{offset(call.Args[1]), "this test has one operand, so it is always true", "put spaces around the ="})
+		}
+	}
+	return found
+}
+
+func isComparison(part syntax.WordPart) bool {
+	lit, ok := part.(*syntax.Lit)
+	return ok && strings.Contains(lit.Value, "=")
+}
+
+// Lookalikes finds the first character outside quotes that only looks like a
+// quote, a dash or a space.
+func (c *Command) Lookalikes() []Finding {
+	for _, call := range nodes[*syntax.CallExpr](c.file) {
+		for _, arg := range call.Args {
+			if found := Lookalikes(c.text(arg)); found != nil {
+				found[0].Offset += offset(arg)
+				return found
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Command) text(node syntax.Node) string {
+	return c.line[offset(node):min(int(node.End().Offset()), len(c.line))]
+}
+
+func offset(node syntax.Node) int { return int(node.Pos().Offset()) }
+
+// nodes lists the nodes of one type at or below root.
+func nodes[T syntax.Node](root syntax.Node) (found []T) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		if wanted, ok := node.(T); ok {
+			found = append(found, wanted)
+		}
+		return true
+	})
+	return found
+}

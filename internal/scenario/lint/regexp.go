@@ -1,0 +1,48 @@
+package lint
+
+import (
+	"regexp"
+	"regexp/syntax"
+	"slices"
+)
+
+// MatchesAnyOutput reports whether a multi-line expression is found in every
+// text that a program is likely to print, the empty one included. With whole,
+// it must match all of the text.
+func MatchesAnyOutput(expr string, whole bool) bool {
+	unlikely := []string{"", "\x01☃\n", "q 7\n\x02\n"}
+	if expr = "(?m:" + expr + ")"; whole {
+		expr = `\A` + expr + `\z`
+	}
+	re, err := regexp.Compile(expr)
+	return err == nil && !slices.ContainsFunc(unlikely, func(text string) bool { return !re.MatchString(text) })
+}
+
+// MatchesNothing reports whether a multi-line expression has text directly after
+// a $ or before a ^, as "costs $5" has.
+func MatchesNothing(expr string) bool {
+	re, err := syntax.Parse(expr, syntax.Perl&^syntax.OneLine)
+	return err == nil && isImpossible(re)
+}
+
+func isImpossible(re *syntax.Regexp) bool {
+	switch re.Op {
+	case syntax.OpCapture, syntax.OpPlus:
+		return isImpossible(re.Sub[0])
+	case syntax.OpConcat:
+		for i := 1; i < len(re.Sub); i++ {
+			before, after := re.Sub[i-1], re.Sub[i]
+			if before.Op == syntax.OpEndLine && after.Op == syntax.OpLiteral && after.Rune[0] != '\n' ||
+				after.Op == syntax.OpBeginLine && before.Op == syntax.OpLiteral && before.Rune[len(before.Rune)-1] != '\n' {
+				return true
+			}
+		}
+		return slices.ContainsFunc(re.Sub, isImpossible)
+	}
+	return false
+}
+
+var regexpSyntax = regexp.MustCompile(`^\^\w|\w\$$|\.[*+]|[A-Za-z]\|[A-Za-z]|\\[dswn]|\[\w-\w\]`)
+
+// LooksLikeRegexp reports whether literal text has the marks of a regular expression.
+func LooksLikeRegexp(text string) bool { return regexpSyntax.MatchString(text) }
