@@ -88,3 +88,8 @@ func (m *Model) Requests(ctx context.Context) ([]stub.Request, error) {
 	}
 	return journal.Requests, err
 }
+
+// OtherText returns the text that has arrived and that Requests leaves out.
+func (m *Model) OtherText(ctx context.Context) (stub.OtherText, error) {
+	return call(ctx, m.machine, modelcall.OtherText, false)
+}

@@ -50,9 +50,13 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 // before it reads would otherwise meet a reset connection, not the refusal.
 // One that asks before it sends is spared the sending.
 func drain(r *http.Request) {
-	if r.ContentLength <= maxDrain && !strings.EqualFold(r.Header.Get("Expect"), "100-continue") {
+	if r.ContentLength <= maxDrain && !asksFirst(r) {
 		_, _ = io.CopyN(io.Discard, r.Body, maxDrain) // the refusal is the same however this ends
 	}
+}
+
+func asksFirst(r *http.Request) bool {
+	return strings.EqualFold(r.Header.Get("Expect"), "100-continue")
 }
 
 // decompressed applies the limit on both sides of any compression.

@@ -43,10 +43,20 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		return
 	}
+	m.keepRefused(w, r)
 	d.refuse(w, &problem{
 		status:  http.StatusNotFound,
 		message: fmt.Sprintf("nothing is served at %s; the path must end in /chat/completions, /responses, /messages or /models", r.URL.Path),
 	})
+}
+
+// keepRefused reads the body of a request that is refused whatever it holds. A
+// client that asks before it sends is spared the sending.
+func (m *Model) keepRefused(w http.ResponseWriter, r *http.Request) {
+	if !asksFirst(r) {
+		body, _ := readBody(w, r) // one that cannot be read has no text
+		m.others.keep(&m.others.refused, body)
+	}
 }
 
 // likelyDialect is for a path that belongs to no one dialect.
@@ -90,6 +100,7 @@ func (m *Model) authorized(w http.ResponseWriter, r *http.Request, d *dialect) b
 	if key == "" && bearer == "" {
 		message = "the request has no API key; send it as Authorization: Bearer KEY or as X-Api-Key: KEY"
 	}
+	m.keepRefused(w, r)
 	m.journal.tally(&m.journal.counts.Unauthorized)
 	w.Header().Set("WWW-Authenticate", "Bearer")
 	d.refuse(w, &problem{status: http.StatusUnauthorized, message: message})

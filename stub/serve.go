@@ -29,13 +29,13 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request, e endpoint) {
 	}
 	a := &answer{model: cmp.Or(x.model, ModelID), previous: x.previous, inputTokens: tokens(len(x.text)), usageChunk: x.usageChunk}
 	if e.side != nil {
-		a.serial = m.sideSerial()
+		a.serial = m.noteSideRequest(x)
 		writeJSON(w, http.StatusOK, e.side(x.conversation, a))
 		return
 	}
 	var stopped *waiter
 	if p := purposeOf(r.Header, x.conversation, x.turn, x.fromAgent); p != forTurn {
-		a.reply, a.serial = sideReply(x.conversation, p), m.sideSerial()
+		a.reply, a.serial = sideReply(x.conversation, p), m.noteSideRequest(x)
 	} else {
 		if a.reply = decide(*m.rules.Load(), x.turn, x.callable()); a.slow && a.pause == 0 {
 			a.pause = m.slowPause
@@ -52,7 +52,9 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request, e endpoint) {
 	newDelivery(e.dialect, a, x.stream).send(w, r, &m.gate, stopped)
 }
 
-func (m *Model) sideSerial() string {
+// noteSideRequest returns the serial number for the request's answer.
+func (m *Model) noteSideRequest(x *exchange) string {
+	m.others.keep(&m.others.side, []byte(x.text))
 	return "side" + strconv.Itoa(m.journal.tally(&m.journal.counts.Side))
 }
 
@@ -62,6 +64,16 @@ func (m *Model) understand(w http.ResponseWriter, r *http.Request, d *dialect) (
 		drain(r)
 		return nil, err
 	}
+	x, err := m.decode(r, d, body)
+	if err != nil {
+		m.others.keep(&m.others.refused, body)
+		return nil, err
+	}
+	m.others.keep(&m.others.accepted, body)
+	return x, nil
+}
+
+func (m *Model) decode(r *http.Request, d *dialect, body []byte) (*exchange, error) {
 	c, err := d.decode(body)
 	if err != nil {
 		return nil, err

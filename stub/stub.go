@@ -58,6 +58,7 @@ type Model struct {
 	keys      []string
 	gate      gate
 	journal   journal
+	others    others
 	store     store
 }
 

@@ -18,6 +18,7 @@ func (a *agent) handleModel(h wire.Handlers) {
 	modelcall.Requests.Handle(h, func(context.Context, wire.None) (modelcall.Journal, error) {
 		return modelcall.Journal{Requests: a.model.Load().Requests(), Now: time.Now()}, nil
 	})
+	modelcall.OtherText.Handle(h, func(context.Context, wire.None) (stub.OtherText, error) { return a.model.Load().OtherText(), nil })
 	modelcall.SetScript.Handle(h, func(_ context.Context, s stub.Script) (wire.None, error) { return false, a.model.Load().SetScript(s) })
 	modelcall.Start.Handle(h, func(_ context.Context, opts stub.Options) (wire.None, error) {
 		a.model.Store(stub.New(opts))

@@ -21,6 +21,8 @@ const (
 	Hold wire.Method[bool, wire.None] = "hold-model"
 	// Requests lists the requests so far.
 	Requests wire.Method[wire.None, Journal] = "model-requests"
+	// OtherText replies with the text that Requests leaves out.
+	OtherText wire.Method[wire.None, stub.OtherText] = "model-other-text"
 	// Gather sets a rendezvous.
 	Gather wire.Method[int, wire.None] = "gather-model"
 	// Await replies when so many requests have arrived.
