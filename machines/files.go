@@ -39,7 +39,7 @@ func (m *Machine) WriteFile(ctx context.Context, name string, data []byte, mode 
 	return stream(ctx, m, wire.WriteFile, wire.WriteRequest{Path: m.Path(name), Mode: mode}, bytes.NewReader(data), io.Discard)
 }
 
-// An Entry is a file, folder or symbolic link within a tree.
+// An Entry is a file, folder, symbolic link, pipe, socket or device within a tree.
 type Entry struct {
 	// Path is relative to the tree's root, which is ".".
 	Path string

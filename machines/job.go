@@ -179,6 +179,14 @@ func (j *Job) request(ctx context.Context, name, payload string) (bool, error) {
 	return wire.Await(ctx, func() (bool, error) { return j.ch.SendRequest(name, true, []byte(payload)) })
 }
 
+// AwaitRunning returns once the job's shell has got as far as its program: when
+// the job waits for something, has computed for some hundredths of a second, or
+// has ended. [Machine.Start] alone may return before any of it has run.
+func (j *Job) AwaitRunning(ctx context.Context) error {
+	_, _ = j.request(ctx, wire.ExecAwaitRunning, "") // if the job has ended, Wait says how
+	return context.Cause(ctx)
+}
+
 // Done is closed when the job has ended and all its output has been written.
 func (j *Job) Done() <-chan struct{} { return j.done }
 

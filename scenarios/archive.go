@@ -40,6 +40,17 @@ type member struct {
 
 func (m member) isForMachine() bool { return strings.Contains(m.name, ":") }
 
+func (m member) isCompose() bool { return slices.Contains(composeNames, path.Clean(m.name)) }
+
+// write puts the file below dir.
+func (m member) write(dir string) error {
+	file := filepath.Join(dir, m.name)
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(file, m.data, m.mode())
+}
+
 func (m member) mode() fs.FileMode {
 	if bytes.HasPrefix(m.data, []byte("#!")) {
 		return 0o755
@@ -65,7 +76,7 @@ func splitArchive(text []byte) (script string, members []member) {
 }
 
 // unpack writes the members that belong to no machine into a temporary folder.
-func (p *parser) unpack(members []member) (err error) {
+func (p *parser) unpack(members []member) error {
 	names := claims{}
 	for _, m := range members {
 		switch {
@@ -84,12 +95,9 @@ func (p *parser) unpack(members []member) (err error) {
 			// A level down, so that any user of a machine can read it as a mount.
 			p.scenario.unpacked = filepath.Join(private, "files")
 		}
-		file := filepath.Join(p.scenario.unpacked, m.name)
-		if err = os.MkdirAll(filepath.Dir(file), 0o755); err == nil {
-			err = os.WriteFile(file, m.data, m.mode())
-		}
-		if err != nil {
-			p.report(p.pos(m.line, nameColumn), "choose another name", "cannot unpack %s: %v", m.name, err)
+		p.scenario.hostFiles = append(p.scenario.hostFiles, m)
+		if err := m.write(p.scenario.unpacked); err != nil {
+			p.report(p.pos(m.line, nameColumn), "choose another name, or make room in the temporary folder", "cannot unpack %s: %v", m.name, err)
 		}
 	}
 	return nil
@@ -160,7 +168,7 @@ func (p *parser) composeOptions(members []member, given compose.Options) (compos
 		return opts, unpacked.Origin{}
 	}
 	opts.Dir = p.dir
-	if p.scenario.unpacked == "" || !slices.ContainsFunc(members, func(m member) bool { return slices.Contains(composeNames, path.Clean(m.name)) }) {
+	if p.scenario.unpacked == "" || !slices.ContainsFunc(members, member.isCompose) {
 		return opts, unpacked.Origin{}
 	}
 	opts.Dir = p.scenario.unpacked

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/twomachine/twomachine/internal/hint"
+	"github.com/twomachine/twomachine/internal/scenario/lint"
 	"github.com/twomachine/twomachine/internal/shell"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
@@ -30,6 +31,23 @@ func (a *args) misuse(at topology.Pos, format string, values ...any) {
 		a.report(at, "write: "+a.verb.synopsis(), format, values...)
 	}
 	a.misused = true
+}
+
+// checkWords looks at what is common to the arguments of all verbs.
+func (a *args) checkWords() {
+	for _, w := range a.words {
+		a.warnOf(w.pos, w.typed, lint.LostBackslashes(w.typed))
+		for _, part := range w.parts {
+			if part.isVariable {
+				a.step.uses = append(a.step.uses, part.text)
+			}
+		}
+	}
+	comment := a.rest()
+	takesText := strings.HasSuffix(a.verb.usage, "TEXT") || a.verb.name == "exec"
+	if takesText && len(comment) > 1 && !strings.ContainsAny(comment[1:2], " \t#") {
+		a.warn(a.pos(), "put the text in quotes, or a space after the # of a comment", "%s is taken for a comment", quote(comment))
+	}
 }
 
 // take returns the next word, or reports that the one called what is missing.
@@ -85,16 +103,42 @@ func (a *args) place() place {
 	case !ok:
 	case found:
 		a.knowsMachine(w.pos, machine)
+		if a.step.turn == "!" {
+			a.checkAbsentPath(path)
+		}
 	default:
 		a.report(w.pos, "begin it with a machine and a colon, as in surface:notes.txt", "this path names no machine")
 	}
 	return place{machine, path}
 }
 
+// checkAbsentPath warns of a path that is likely to be absent only because of how it is written.
+func (a *args) checkAbsentPath(w word) {
+	a.checkWord(w, true)
+	if first := w.parts[0].text; len(first) > 1 && first[0] == '~' && first[1] != '/' {
+		a.warn(w.pos, "write ~/ for the home, or ./~ for a name that begins with ~", "only ~ and ~/ stand for a home")
+	}
+}
+
 // find returns the machine, the path as written, and both as messages show them.
-func (pl place) find(p *play) (m *machines.Machine, path, shown string) {
+// A path whose last name is an empty variable is an error, since it would mean the folder above.
+func (pl place) find(p *play) (m *machines.Machine, path, shown string, _ error) {
+	var empty string
+	marked := pl.path.expand(func(name string) string {
+		if p.variables[name] != "" {
+			return p.variables[name]
+		}
+		empty = name
+		return "\x00"
+	})
+	if last := strings.TrimRight(marked, "/"); empty != "" && last != "" && strings.Trim(last[strings.LastIndex(last, "/")+1:], "\x00") == "" {
+		return nil, "", "", fmt.Errorf("$%s is empty, so the path would name the folder above the one that is meant", empty)
+	}
 	m, path = p.lab.Machine(pl.machine), p.expand(pl.path)
-	return m, path, pl.machine + ":" + m.Path(path)
+	if p.step.turn == "!" && strings.ContainsAny(path, "\r\n") {
+		p.doubtf("capture just the name, with -re", "the path %s has a line end in it", quote(p.mask(path)))
+	}
+	return m, path, pl.machine + ":" + m.Path(path), nil
 }
 
 func (a *args) job() (string, *jobName) {
@@ -108,7 +152,7 @@ func (a *args) job() (string, *jobName) {
 		a.report(at, fix, "unknown job %q", name)
 	}
 	if job == nil {
-		job = &jobName{}
+		job = &jobName{source: &source{}}
 	}
 	a.scope.machine = job.machine
 	return name, job
@@ -123,13 +167,22 @@ func (a *args) define(at topology.Pos, name string) {
 		a.report(at, "choose another name", "$%s is set by the lab", name)
 	default:
 		a.scope.variables[name], a.step.sets = false, append(a.step.sets, name)
+		a.scope.defined = append(a.scope.defined, name)
 	}
 }
 
-func (a *args) needCommand() {
-	if a.scope.commandLine == 0 {
+// lastCommand returns what the step looks at the output or the status of.
+func (a *args) lastCommand() *source {
+	last := a.scope.last
+	if last == nil {
 		a.report(a.at, "run a command first, or wait for a job", "%s has no command before it", a.verb.name)
+		return &source{}
 	}
+	if job := a.scope.startedSince; job != "" {
+		a.warn(a.at, "for the job, write wait "+job+" first, or use expect; for the command, move this step up",
+			"%s looks at the command on line %d, and not at the job %s", a.verb.name, last.line, job)
+	}
+	return last
 }
 
 // options takes options out of the words, wherever they stand, and returns the
@@ -146,6 +199,9 @@ func (a *args) options(flags []string, valued ...string) map[string]word {
 		case slices.Contains(flags, name):
 			found[name] = w
 		case slices.Contains(valued, name):
+			if _, repeated := found[name]; repeated {
+				a.warn(w.pos, "keep one of the two", "%s is given twice, and only the last counts", name)
+			}
 			if value, ok := a.take("value for " + name); ok {
 				found[name] = value
 			}

@@ -1,6 +1,8 @@
 package scenarios
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +29,10 @@ type artifact struct {
 func parseArtifact(a *args) action {
 	at, line := a.place(), a.number
 	fetch := func(ctx context.Context, p *play) error {
-		m, name, shown := at.find(p)
+		m, name, shown, err := at.find(p)
+		if err != nil {
+			return err
+		}
 		dir, err := owner.TempDir()
 		if err != nil {
 			return err
@@ -50,18 +55,34 @@ func parseArtifact(a *args) action {
 // keepArtifacts moves them to where the user finds them.
 func (p *play) keepArtifacts() (err error) {
 	for _, a := range p.artifacts {
-		dir, failure := p.artifactDir()
-		dest := filepath.Join(dir, maskName(p.finder, a.name))
-		if failure == nil {
-			failure = copyMasked(p.finder, a.private, dest)
-		}
-		if _ = os.RemoveAll(filepath.Dir(a.private)); failure != nil { // prune removes one that stays
+		if failure := p.keepArtifact(a); failure != nil {
 			err = fmt.Errorf("keeping %s: %w", a.from, failure)
-			continue
 		}
-		p.sink(events.ArtifactKept{From: p.mask(a.from), Path: dest})
+		_ = os.RemoveAll(filepath.Dir(a.private)) // prune removes one that stays
 	}
 	return err
+}
+
+func (p *play) keepArtifact(a artifact) error {
+	if p.withholding {
+		p.emit(events.Warning{Text: a.from + " is not kept, as it may hold a secret whose value is not known"})
+		return nil
+	}
+	dir, err := p.artifactDir()
+	if err != nil {
+		return err
+	}
+	dest := filepath.Join(dir, maskName(p.finder, a.name))
+	overwritten, err := copyMasked(p.finder, a.private, dest)
+	if err != nil {
+		return err
+	}
+	p.sink(events.ArtifactKept{From: p.mask(a.from), Path: dest})
+	if len(overwritten) > 0 {
+		p.emit(events.Warning{Text: fmt.Sprintf("a secret was overwritten in %s, which is not text; its length is kept, but a checksum in it may now be wrong",
+			strings.Join(overwritten[:min(len(overwritten), 10)], ", "))})
+	}
+	return nil
 }
 
 // portable spells out what GitHub refuses in the name of an uploaded file. One
@@ -75,17 +96,22 @@ func maskName(f *leak.Finder, name string) string {
 	return "."
 }
 
-func copyMasked(f *leak.Finder, from, to string) error {
+// copyMasked returns the files that are not text and had a secret in them.
+func copyMasked(f *leak.Finder, from, to string) (overwritten []string, err error) {
 	if err := errors.Join(os.RemoveAll(to), os.MkdirAll(filepath.Dir(to), 0o755)); err != nil {
-		return err
+		return nil, err
 	}
-	return filetree.Walk(from, func(rel, name string, info fs.FileInfo) error {
+	err = filetree.Walk(from, func(rel, name string, info fs.FileInfo) error {
 		dest := filepath.Join(to, maskName(f, rel))
 		switch {
 		case info.IsDir():
 			return errors.Join(os.Chmod(name, 0o700), os.MkdirAll(dest, 0o755))
 		case info.Mode().IsRegular():
-			return copyFileMasked(f, name, dest, info)
+			changed, err := copyFileMasked(f, name, dest, info)
+			if changed {
+				overwritten = append(overwritten, dest)
+			}
+			return err
 		}
 		target, err := os.Readlink(name)
 		if target = f.Mask(target); err != nil {
@@ -97,20 +123,34 @@ func copyMasked(f *leak.Finder, from, to string) error {
 		}
 		return os.Symlink(portable.Replace(target), dest)
 	})
+	return overwritten, err
 }
 
-func copyFileMasked(f *leak.Finder, from, to string, info fs.FileInfo) error {
+// copyFileMasked reports whether it has overwritten a secret in a file that is not text.
+func copyFileMasked(f *leak.Finder, from, to string, info fs.FileInfo) (overwritten bool, _ error) {
 	if err := errors.Join(os.Chmod(from, 0o600), os.MkdirAll(filepath.Dir(to), 0o755)); err != nil {
-		return err
+		return false, err
 	}
-	source, err := os.Open(from)
+	file, err := os.Open(from)
 	if err != nil {
-		return err
+		return false, err
 	}
-	defer source.Close()
+	defer file.Close()
 	dest, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode().Perm()|0o600)
 	if err != nil {
-		return err
+		return false, err
 	}
-	return errors.Join(f.Copy(dest, source), dest.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	source := bufio.NewReaderSize(file, 64<<10)
+	head, _ := source.Peek(source.Size()) // the copy reports an error
+	if isBinary(head) {
+		overwritten, err = f.CopyBinary(dest, source)
+	} else {
+		err = f.Copy(dest, source)
+	}
+	return overwritten, errors.Join(err, dest.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}
+
+// isBinary goes by the start of a file. PDF and ar hold offsets, though they may have no NUL.
+func isBinary(head []byte) bool {
+	return bytes.IndexByte(head, 0) >= 0 || bytes.HasPrefix(head, []byte("%PDF-")) || bytes.HasPrefix(head, []byte("!<arch>"))
 }

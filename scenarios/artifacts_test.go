@@ -15,7 +15,8 @@ func TestAnArtifactLeadsNowhereOutsideItsFolder(t *testing.T) {
 	for name, target := range map[string]string{"a%3A": "../outside", "b%3A": dir + "/outside", "up": "..", "round": "up/outside"} {
 		labtest.Must(t, os.Symlink(target, filepath.Join(dir, "from", name)))
 	}
-	labtest.Must(t, copyMasked(leak.New(), dir+"/from", dir+"/to"))
+	_, err := copyMasked(leak.New(), dir+"/from", dir+"/to")
+	labtest.Must(t, err)
 	if text, _ := os.ReadFile(dir + "/outside"); string(text) != "precious\n" {
 		t.Errorf("the file outside now holds %q", text)
 	}

@@ -19,6 +19,19 @@ type censor struct {
 	// uncut has, for each excerpt that is held, what it was cut from. A cut may
 	// have split a value, so it is made again.
 	uncut map[string]spool.Excerpt
+	// quotes holds the descriptions of failures that quote a machine's own text.
+	quotes map[string]bool
+	// withholding is set if the steps have stopped before a secret got its value.
+	// It cannot be masked, so nothing that a machine has printed is let out.
+	withholding bool
+}
+
+// quoting marks a description of a failure as one that quotes a machine.
+func (c *censor) quoting(saw string) string {
+	if c.holding {
+		c.quotes[saw] = true
+	}
+	return saw
 }
 
 func (c *censor) hide(secrets ...leak.Secret) {
@@ -42,6 +55,9 @@ func (c *censor) emit(e events.Event) {
 		c.held = append(c.held, e)
 		return
 	}
+	if c.withholding {
+		e = withhold(e, c.quotes)
+	}
 	c.sink(events.Mask(e, func(text string) string {
 		if ends, found := c.uncut[text]; found {
 			return ends.Show(c.mask)
@@ -50,7 +66,9 @@ func (c *censor) emit(e events.Event) {
 	}))
 }
 
-func (c *censor) hold() { c.holding, c.uncut = true, map[string]spool.Excerpt{} }
+func (c *censor) hold() {
+	c.holding, c.uncut, c.quotes = true, map[string]spool.Excerpt{}, map[string]bool{}
+}
 
 func (c *censor) stopHolding() {
 	held := c.held

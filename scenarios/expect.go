@@ -16,16 +16,23 @@ func parseExpect(a *args) action {
 	if once && !known.terminal {
 		a.kind = answers // what a job has printed stays printed
 	}
+	if check.absent {
+		a.relyOnAbsence(known.source)
+	}
 	return func(ctx context.Context, p *play) (answer, error) {
 		m, err := check.matcher(p)
 		if err != nil {
 			return answer{}, err
 		}
 		j := p.jobs[name]
+		j.wasRead = j.wasRead || !check.absent
 		if j.terminal != nil {
 			return p.expectScreen(ctx, j, m, once)
 		}
 		a, err := j.expect(ctx, m, once)
+		if check.absent && !a.holds {
+			m.findNearMiss(ctx, []spool.Text{j.stdout.Text().From(j.matched[0]), j.stderr.Text().From(j.matched[1])})
+		}
 		a.subject, a.predicate = "the output of "+name, m.predicate()
 		a.evidence = func() []events.Text { return j.evidence(p) }
 		return a, err

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -31,13 +32,25 @@ func (p *play) placeFiles(ctx context.Context) error {
 	return group.Wait()
 }
 
-func parseExists(a *args) action {
+// presentPlace reads a path that the step looks for.
+func (a *args) presentPlace() place {
 	at := a.place()
+	if strings.HasSuffix(at.path.typed, ":") && at.path.cleaned() == "." && a.step.turn != "!" {
+		a.warn(at.path.pos, "add the path, or a dot if the workspace is meant", "no path follows the colon, so this finds the workspace")
+	}
+	return at
+}
+
+func parseExists(a *args) action {
+	at := a.presentPlace()
 	return func(ctx context.Context, p *play) (answer, error) { return p.exists(ctx, at) }
 }
 
 func (p *play) exists(ctx context.Context, at place) (answer, error) {
-	m, name, shown := at.find(p)
+	m, name, shown, err := at.find(p)
+	if err != nil {
+		return answer{}, err
+	}
 	found, err := m.Exists(ctx, name)
 	a := answer{holds: found, subject: shown, predicate: "exist", saw: "that it does"}
 	if !found {
@@ -47,16 +60,19 @@ func (p *play) exists(ctx context.Context, at place) (answer, error) {
 }
 
 func parseOnly(a *args) action {
-	at := a.place()
+	at := a.presentPlace()
 	return func(ctx context.Context, p *play) (answer, error) {
 		a, err := p.exists(ctx, at)
 		if p.scenario.Topology.Layout == topology.Same {
 			return a, err
 		}
+		if !a.holds && p.step.turn == "!" {
+			p.doubtf("write ! exists if that is meant", "%s does not exist, so this does not show that another machine has it too", a.subject)
+		}
 		if a.predicate = "exist there and nowhere else"; err != nil || !a.holds {
 			return a, err
 		}
-		own, name, _ := at.find(p)
+		own, name, _, _ := at.find(p) // it has just been found
 		copies, err := p.elsewhere(ctx, own, name)
 		if a.holds = len(copies) == 0; !a.holds {
 			a.saw = strings.Join(copies, " and ") + " too"
@@ -98,7 +114,10 @@ func parseContains(a *args) action {
 		if err != nil {
 			return answer{}, err
 		}
-		machine, name, shown := at.find(p)
+		machine, name, shown, err := at.find(p)
+		if err != nil {
+			return answer{}, err
+		}
 		content := spool.New(spool.NewBudget(maxOutput))
 		defer content.Close()
 		file := machine.Open(ctx, name)
@@ -116,8 +135,11 @@ func parseContains(a *args) action {
 func parseCopy(a *args) action {
 	from, to := a.place(), a.place()
 	return do(func(ctx context.Context, p *play) error {
-		source, name, _ := from.find(p)
-		target, dest, _ := to.find(p)
+		source, name, _, fromErr := from.find(p)
+		target, dest, _, toErr := to.find(p)
+		if err := cmp.Or(fromErr, toErr); err != nil {
+			return err
+		}
 		return source.Copy(ctx, name, target, dest)
 	})
 }

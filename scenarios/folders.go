@@ -4,13 +4,15 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"github.com/twomachine/twomachine/internal/scenario/discover"
 )
 
 // nameFolders gives each scenario a name that no other has, whatever the case.
 func nameFolders(scenarios []*Scenario) (names []string) {
 	uses := map[string]int{}
 	for _, s := range scenarios {
-		name := strings.TrimSuffix(filepath.Base(s.File), extension)
+		name := strings.TrimSuffix(filepath.Base(s.File), discover.Extension)
 		for key := strings.ToLower(name); ; key = strings.ToLower(name) {
 			if uses[key]++; uses[key] == 1 && filepath.IsLocal(name) && name != "." {
 				break

@@ -29,6 +29,11 @@ type job struct {
 	// They are apart because the order between the streams is chance.
 	matched [2]int64
 	awaited bool
+	// wasRead is set once a step has found something in its output.
+	wasRead bool
+	// line is what it runs, and step the one that started it.
+	line shellLine
+	step *step
 }
 
 var jobNamePattern = regexp.MustCompile(`^\w[\w.-]*$`)
@@ -43,7 +48,6 @@ func (a *args) newJob() string {
 	if old := a.scope.jobs[name]; old != nil && !old.awaited {
 		a.report(at, "choose another name, or wait for that one first", "the job %s was started on line %d, and has not been waited for", name, old.line)
 	}
-	a.scope.jobs[name] = &jobName{line: a.number}
 	return a.next()
 }
 
@@ -53,12 +57,13 @@ func parseJob(a *args, terminal bool, launch func(_ context.Context, j *job, _ *
 	if name == "" {
 		return nil
 	}
-	a.scope.jobs[name].terminal = terminal
 	l := a.shellLine()
-	l.line = execLast(l.line)
-	a.scope.jobs[name].machine = l.machine
+	l.line, l.source.terminal = execLast(l.line), terminal
+	a.scope.jobs[name] = &jobName{source: l.source, machine: l.machine}
+	a.scope.startedSince = name
 	return do(func(ctx context.Context, p *play) error {
 		j := &job{result: newResult(), name: name, machine: l.machine, label: p.stepLabel(), printed: make(chan struct{}, 1)}
+		j.line, j.step, j.merged = l, p.step, terminal
 		c := p.shellCommand(l)
 		if err := checkFits(c); err != nil {
 			return err
@@ -71,7 +76,7 @@ func parseJob(a *args, terminal bool, launch func(_ context.Context, j *job, _ *
 			return err
 		}
 		p.jobs[name], p.started = j, append(p.started, j)
-		return nil
+		return j.AwaitRunning(ctx)
 	})
 }
 
@@ -178,17 +183,53 @@ func parseSignal(a *args) action {
 
 func parseWait(a *args) action {
 	name, known := a.job()
-	known.awaited, a.scope.commandLine = true, a.number
+	known.awaited = true
+	a.scope.setLast(known.source)
+	if a.step.turn == "!" {
+		a.relyOnAbsence(known.source)
+	}
 	return func(ctx context.Context, p *play) (a answer, err error) {
 		j := p.jobs[name]
 		select {
 		case <-j.Done():
 			j.status, err = j.Wait()
 			j.awaited, p.last, a = true, j.result, j.answer("the job "+name)
+			if err == nil {
+				a = p.explainFailure(ctx, j.line, j.result, a)
+			}
 		case <-ctx.Done():
 			a, err = answer{subject: "the job " + name, predicate: "exit 0", saw: "that it is still running"}, context.Cause(ctx)
 		}
 		a.output = j.evidence(p)
 		return a, err
 	}
+}
+
+// judgeJobs fails the first job that no step waits for and whose program never
+// ran. The steps after it have not had what they appear to.
+func (p *play) judgeJobs(ctx context.Context) ending {
+	for _, j := range p.started {
+		if j.awaited || !j.hasEnded() {
+			continue
+		}
+		var err error
+		if j.status, err = j.Wait(); err != nil {
+			continue // it went with its machine
+		}
+		p.step = j.step
+		a := p.explainFailure(ctx, j.line, j.result, j.answer("the job "+j.name))
+		if !a.broken {
+			continue
+		}
+		failure := &events.Failure{Wanted: "the job " + j.name + " to run", Saw: a.saw, Evidence: j.evidence(p)}
+		if j.wasRead { // the steps may be about that very failure
+			p.doubtf("if that is meant, add: ? wait "+j.name, "the job %s ended with %s", j.name, a.saw)
+			failure = p.settleDoubt()
+		}
+		if failure != nil {
+			p.shown[j.evidence(p)[0].Name] = true
+			return p.failLate(j.step, "a job that was not waited for", failure)
+		}
+	}
+	return ending{outcome: events.Passed}
 }

@@ -61,6 +61,7 @@ type trial struct {
 // try runs a step once or, under eventually, until it holds.
 func (st *step) try(ctx context.Context, p *play) (t trial) {
 	for pause := 2 * time.Millisecond; ; pause = min(pause*3/2, 100*time.Millisecond) {
+		p.doubt = nil
 		a, err := st.act(ctx, p)
 		if err != nil && ctx.Err() != nil && t.tries > 0 {
 			t.expired = context.Cause(ctx) // the try before says more than one cut short

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,9 +39,7 @@ func (p *parser) findScript(members []member) {
 	beside := filepath.Join(p.dir, scriptName)
 	switch _, absent := os.Stat(beside); {
 	case model == nil && inline >= 0:
-		t.Warnings = append(t.Warnings, topology.Problem{
-			Pos: p.pos(members[inline].line, nameColumn), Message: "the lab has no model to use this script", Fix: "add a service called model to the Compose file",
-		})
+		p.warn(p.pos(members[inline].line, nameColumn), "add a service called model to the Compose file", "the lab has no model to use this script")
 		return
 	case model == nil:
 		return
@@ -87,8 +86,44 @@ func parseModelSaw(a *args) action {
 		if nth != nil {
 			subject = fmt.Sprintf("the model's request %d", requests[0].Number)
 		}
-		return p.checkRequests(ctx, m, subject, requests, nth == nil)
+		a, err := p.checkRequests(ctx, m, subject, requests, nth == nil)
+		if found := a.holds != (m.count == 0); err != nil || found || nth != nil || m.count > 0 {
+			return a, err
+		}
+		return p.checkOtherText(ctx, m, check.absent, a)
 	}
+}
+
+// checkOtherText is for text that no turn of a conversation has, as inTurns says.
+// It has reached the model if a side request has it. A refused request does not
+// prove that the model saw it, but neither does it prove the opposite.
+func (p *play) checkOtherText(ctx context.Context, m matcher, absent bool, inTurns answer) (answer, error) {
+	other, err := p.lab.Model().OtherText(ctx)
+	if err != nil {
+		return inTurns, err
+	}
+	has := func(texts []string) (found bool) {
+		for _, text := range texts {
+			err = cmp.Or(err, m.find(ctx, spool.String(text), func(spool.Match) bool { found = true; return false }))
+		}
+		return found
+	}
+	a := inTurns
+	switch counts := m.count >= 0; {
+	case !counts && has(other.Side):
+		a.holds, a.saw = true, "it in a side request"
+	case !counts && has(other.Refused):
+		a.broken, a.saw = true, "it only in a request that was refused"
+	case !absent:
+	case counts && (has(other.Side) || has(other.Refused)):
+		p.doubtf("write ! model saw, which looks there too", "the text came in a side request or a refused one, which -count leaves out")
+	case has(other.Members):
+		p.doubtf("if that does not matter, look for longer text, or name a request with -request",
+			"the text reached the model outside the messages, such as in the description of a tool")
+	case other.Incomplete:
+		p.doubtf("split the scenario", "the model has had too much text to keep all that is outside the messages, so not all of that was searched")
+	}
+	return a, err
 }
 
 func pickRequest(p *play, requests []stub.Request, nth value[int]) ([]stub.Request, error) {

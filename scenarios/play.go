@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twomachine/twomachine/internal/events"
 	"github.com/twomachine/twomachine/internal/leak"
 	"github.com/twomachine/twomachine/machines"
+	"github.com/twomachine/twomachine/topology"
 )
 
 const (
@@ -32,8 +34,16 @@ type play struct {
 
 	// step is the one that is running or is blamed, and reached the line of the
 	// last that has begun.
-	step        *step
-	reached     int
+	step    *step
+	reached int
+	// completed is the line of the last step that has passed.
+	completed int
+	// strict makes a step fail for a doubt, which is otherwise one of the warnings.
+	strict   bool
+	doubt    *topology.Problem
+	warnings topology.Problems
+	// captured holds the variables whose values come from a machine's output.
+	captured    map[string]bool
 	stepTimeout time.Duration
 	variables   map[string]string
 	exports     []string
@@ -62,18 +72,30 @@ func newPlay(s *Scenario, daemon *machines.Daemon, sink events.Sink, artifactDir
 	return &play{
 		censor: censor{sink: sink}, scenario: s, daemon: daemon, began: time.Now(), artifactDir: artifactDir,
 		stepTimeout: defaultStepTimeout, variables: map[string]string{}, jobs: map[string]*job{}, shown: map[string]bool{},
+		captured: map[string]bool{},
 	}
 }
 
 // run starts a lab, plays the steps, and leaves nothing.
 func (p *play) run(ctx context.Context, known *versions) (end ending) {
-	if err := p.startLab(ctx); err != nil {
+	t, removeFiles, err := p.scenario.topologyForRound()
+	if err != nil {
+		return endingFor(err)
+	}
+	defer removeFiles()
+	if err := p.startLab(ctx, t); err != nil {
 		return endingFor(err)
 	}
 	background, endJobs := context.WithCancel(context.Background())
 	p.background = background
 	defer func() {
 		end = end.and(p.keepArtifacts()).and(p.lab.Close())
+		if p.withholding {
+			for saw := range p.quotes {
+				end.atStep = strings.ReplaceAll(end.atStep, saw, withheld)
+			}
+			end.atStep, end.besides = withoutLog(end.atStep), withoutLog(end.besides)
+		}
 		end.atStep, end.besides = p.mask(end.atStep), p.mask(end.besides)
 		endJobs()
 		p.release()
@@ -87,11 +109,11 @@ func (p *play) run(ctx context.Context, known *versions) (end ending) {
 	return p.wrapUp(ctx, end, known)
 }
 
-func (p *play) startLab(ctx context.Context) error {
+func (p *play) startLab(ctx context.Context, t *topology.Topology) error {
 	limit := max(p.scenario.timeout, leastStartLimit)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, timeoutError(fmt.Sprintf("the lab's start timed out after %v", limit)))
 	defer cancel()
-	_, err := p.daemon.StartWith(ctx, p.scenario.Topology, func(ctx context.Context, lab *machines.Lab) error {
+	_, err := p.daemon.StartWith(ctx, t, func(ctx context.Context, lab *machines.Lab) error {
 		p.lab = lab
 		p.setLabVariables()
 		_, unwatchable := p.strayLookups(ctx)
@@ -107,7 +129,7 @@ func (p *play) startLab(ctx context.Context) error {
 		}
 	}
 	p.hide(credentials...)
-	p.warn()
+	p.passOnWarnings()
 	p.emit(p.describeLab())
 	return nil
 }
@@ -146,11 +168,15 @@ func (p *play) playSteps(interrupt context.Context) ending {
 		if p.emit(ended); ended.Failure != nil {
 			return p.endingAt(ended)
 		}
+		p.completed = p.step.line
 		if p.step.line == holdUntil {
 			p.stopHolding()
 		}
 	}
 	if end := p.settleTriggers(); end.outcome != events.Passed {
+		return end
+	}
+	if end := p.judgeJobs(ctx); end.outcome != events.Passed {
 		return end
 	}
 	return p.judgeLookups(ctx)
@@ -185,6 +211,11 @@ func (p *play) playStep(ctx context.Context) events.StepEnded {
 	ended := events.StepEnded{Line: st.line, Text: st.text, Machine: st.machine, Output: t.output, Screen: t.screen, At: began.Sub(p.began), Took: time.Since(began)}
 	ended.Outcome, ended.Failure = st.judge(t)
 	if ended.Failure == nil {
+		if ended.Failure = p.settleDoubt(); ended.Failure != nil {
+			ended.Outcome = events.Failed
+		}
+	}
+	if ended.Failure == nil {
 		if leaks := p.newLeaks(p.lab.Leaks()); leaks != "" {
 			ended.Outcome, ended.Failure = events.Failed, &events.Failure{Wanted: "no credential or secret to leak", Saw: "that " + leaks}
 		}
@@ -198,8 +229,39 @@ func (p *play) playStep(ctx context.Context) events.StepEnded {
 	return ended
 }
 
-// warn passes on the lab's warnings, each once.
-func (p *play) warn() {
+// doubtf says that the present step may pass without having checked what it
+// appears to. It counts only if the step does pass, and only the first counts.
+func (p *play) doubtf(fix, format string, args ...any) {
+	if p.doubt == nil {
+		p.doubt = &topology.Problem{Pos: topology.Pos{File: p.scenario.File, Line: p.step.line}, Message: fmt.Sprintf(format, args...), Fix: fix}
+	}
+}
+
+// settleDoubt turns the present doubt into a warning or, if the play is strict, a failure.
+func (p *play) settleDoubt() *events.Failure {
+	doubt := p.doubt
+	p.doubt = nil
+	switch {
+	case doubt == nil:
+	case p.strict:
+		return &events.Failure{Error: doubt.Message + "\nfix: " + doubt.Fix}
+	default:
+		p.warnings = append(p.warnings, *doubt)
+	}
+	return nil
+}
+
+// failLate blames a step that had passed for what has come out since.
+func (p *play) failLate(st *step, phase string, f *events.Failure) ending {
+	p.step = st
+	ended := events.StepEnded{Line: st.line, Text: st.text, Machine: st.machine, At: time.Since(p.began), Outcome: events.Failed, Failure: f}
+	p.emit(events.PhaseStarted{Title: phase})
+	p.emit(ended)
+	return p.endingAt(ended)
+}
+
+// passOnWarnings emits the lab's warnings, each once.
+func (p *play) passOnWarnings() {
 	for _, w := range p.lab.Warnings() {
 		if text := w.String(); !p.shown[text] {
 			p.shown[text] = true

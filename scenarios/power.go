@@ -22,7 +22,7 @@ func parsePower(act func(*machines.Machine, context.Context) error, to state, fr
 	return func(a *args) action {
 		name, at, ok := a.name("machine")
 		if ok && a.knowsMachine(at, name) {
-			if now := a.scope.states[name]; !slices.Contains(from, now) {
+			if now := a.scope.states[name]; !slices.Contains(from, now) && !a.isTrial {
 				fix := "remove the step"
 				if now != to {
 					fix = "thaw follows freeze, and boot follows crash"

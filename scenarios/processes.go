@@ -3,6 +3,7 @@ package scenarios
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,8 +13,19 @@ import (
 	"github.com/twomachine/twomachine/machines"
 )
 
+// notAProcessName matches a wildcard or arguments. A program that renames itself,
+// as in "tmux: server", is the exception.
+var notAProcessName = regexp.MustCompile(`[*?|^]|^[^:]*\s`)
+
 func (a *args) processName() value[string] {
 	w, _ := a.take("NAME")
+	if a.step.turn == "!" {
+		a.checkWord(w, false)
+		if name, _ := w.literal(); notAProcessName.MatchString(name) {
+			a.warn(w.pos, "give the base name alone, or use: ! M$ pgrep -f PATTERN",
+				"%s is compared with the whole name of a program, and is neither a command line nor a pattern", quote(name))
+		}
+	}
 	return parseValue(a, w, "give the base name that it was started by, such as sleep", func(name string) (string, error) {
 		if name == "" || strings.Contains(name, "/") {
 			return "", notA("program's base name", name)

@@ -37,6 +37,9 @@ type Options struct {
 	Parallel, Repeat int
 	// Fresh keeps Run's own connection from reusing networks. See [machines.Options].
 	Fresh bool
+	// Strict makes errors of each scenario's Warnings, so that nothing runs, and
+	// fails a step that would pass with a warning.
+	Strict bool
 	// Finished, if set, gets each result as it comes, one at a time.
 	Finished func(Result)
 	// Debug, if set, is called when a step fails. The lab lives until it returns.
@@ -54,6 +57,15 @@ type Options struct {
 func Run(ctx context.Context, scenarios []*Scenario, opts Options) ([]Result, error) {
 	began := time.Now()
 	r := newRunner(opts, events.Listener(ctx))
+	if opts.Strict {
+		var warnings topology.Problems
+		for _, s := range scenarios {
+			warnings = append(warnings, s.Warnings...)
+		}
+		if len(warnings) > 0 {
+			return nil, warnings.Err()
+		}
+	}
 	r.warn(scenarios)
 	hosts, closeHosts, err := r.prepareHosts(ctx, scenarios)
 	if err != nil && ctx.Err() == nil {
@@ -169,7 +181,7 @@ func (r *runner) play(ctx context.Context, daemon *machines.Daemon, folder strin
 		root, err := r.artifacts()
 		return filepath.Join(root, folder), err
 	})
-	p.debug = r.opts.Debug
+	p.debug, p.strict = r.opts.Debug, r.opts.Strict
 	if end = p.run(ctx, &r.versions); end.outcome == events.Failed || end.outcome == events.Unavailable {
 		lost = daemon.Ping(ctx)
 	}

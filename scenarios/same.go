@@ -34,7 +34,10 @@ type tree struct {
 
 func (p *play) listTree(ctx context.Context, at place) (*tree, error) {
 	t := &tree{entries: map[string]machines.Entry{}}
-	t.machine, t.root, t.shown = at.find(p)
+	var err error
+	if t.machine, t.root, t.shown, err = at.find(p); err != nil {
+		return nil, err
+	}
 	entries, err := t.machine.List(ctx, t.root)
 	for _, e := range entries {
 		t.entries[e.Path] = e
@@ -46,6 +49,9 @@ func (p *play) listTree(ctx context.Context, at place) (*tree, error) {
 // modes and times differ between machines for good reasons.
 func parseSame(a *args) action {
 	first, second := a.place(), a.place()
+	if first.machine == second.machine && first.path.typed != "" && first.path.cleaned() == second.path.cleaned() && a.step.turn != "!" {
+		a.warn(second.path.pos, "name the other machine or the other path", "a path is always the same as itself")
+	}
 	return func(ctx context.Context, p *play) (answer, error) {
 		left, err := p.listTree(ctx, first)
 		if err != nil {
@@ -63,7 +69,7 @@ func parseSame(a *args) action {
 		if n := len(differences); n > namedDifferences {
 			differences = append(differences[:namedDifferences], "and "+report.Count(n-namedDifferences, "other difference"))
 		}
-		a.saw = strings.Join(differences, "\n")
+		a.saw = p.quoting(strings.Join(differences, "\n"))
 		var diffs []events.Text
 		for _, name := range changed[:min(len(changed), shownDifferences)] {
 			diffs = append(diffs, p.excerpt("difference", spool.String(diffFiles(ctx, left, right, name))))
@@ -101,6 +107,12 @@ func describeEntry(e machines.Entry, exists bool) string {
 		return "a folder"
 	case e.Mode&fs.ModeSymlink != 0:
 		return "a link to " + e.Content
+	case e.Mode&fs.ModeNamedPipe != 0:
+		return "a named pipe"
+	case e.Mode&fs.ModeSocket != 0:
+		return "a socket"
+	case e.Mode&fs.ModeDevice != 0:
+		return "a device"
 	}
 	return "a file"
 }

@@ -12,11 +12,13 @@
 package scenarios
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/twomachine/twomachine/compose"
@@ -28,6 +30,10 @@ import (
 const (
 	maxFileSize = 16 << 20
 	maxSteps    = 10_000
+	maxFiles    = 50_000
+	// maxPieces bounds the words, variables and items of lists, each of which
+	// takes far more memory than the two bytes that it can be written in.
+	maxPieces = 250_000
 	// maxProblems keeps a file that is not a scenario from filling the screen.
 	maxProblems = 100
 
@@ -46,6 +52,9 @@ type Scenario struct {
 	Evidence     Class
 	// Topology is the lab that it runs in, with its Programs and Go added.
 	Topology *topology.Topology
+	// Warnings name the lines that may not mean what they appear to. They are
+	// among the Topology's too, beside those of the Compose file.
+	Warnings topology.Problems
 
 	timeout time.Duration
 	steps   []step
@@ -56,6 +65,8 @@ type Scenario struct {
 	secrets []string
 	// unpacked is the folder of the files that travel inside it, if any do.
 	unpacked string
+	// hostFiles are those files.
+	hostFiles []member
 }
 
 // Load reads and checks a scenario, and its topology: that of opts.Files, else
@@ -97,6 +108,9 @@ type parser struct {
 	programs []topology.Program
 	packages []topology.GoPackage
 	scope    scope
+	pieces   int
+	// isTrial is set to find out whether a line would be a step, out of its place.
+	isTrial bool
 }
 
 func (p *parser) pos(line, column int) topology.Pos {
@@ -112,10 +126,31 @@ func (p *parser) report(at topology.Pos, fix, format string, args ...any) {
 	}
 }
 
+// warn is for what is probably a mistake, but could be meant.
+func (p *parser) warn(at topology.Pos, fix, format string, args ...any) {
+	if s := p.scenario; len(s.Warnings) < maxProblems {
+		s.Warnings = append(s.Warnings, topology.Problem{Pos: at, Message: fmt.Sprintf(format, args...), Fix: fix})
+	}
+}
+
+// countPiece reports whether there is room for another word, variable or item.
+func (p *parser) countPiece(at topology.Pos) bool {
+	p.pieces++
+	if p.pieces == maxPieces+1 {
+		p.report(at, "move bulky text into a file of the scenario", "the scenario has more than the limit of %d words", maxPieces)
+	}
+	return p.pieces <= maxPieces
+}
+
 func (p *parser) parse(ctx context.Context, file string, opts compose.Options) error {
 	text, unreadable := textfile.Read(file, maxFileSize)
 	var script string
 	var members []member
+	if unreadable == nil && bytes.Count(text, []byte(" --\n")) > maxFiles {
+		unreadable = &textfile.Error{
+			Line: 1, Column: 1, Message: fmt.Sprintf("the scenario has more than the limit of %d files", maxFiles), Fix: "make them with a command",
+		}
+	}
 	if unreadable == nil {
 		script, members = splitArchive(text)
 		unreadable = textfile.Check([]byte(script))
@@ -127,6 +162,8 @@ func (p *parser) parse(ctx context.Context, file string, opts compose.Options) e
 	if err := p.unpack(members); err != nil {
 		return err
 	}
+	hasInlineCompose := slices.ContainsFunc(members, member.isCompose)
+	overridden := hasInlineCompose && len(opts.Files) > 0
 	opts, origin := p.composeOptions(members, opts)
 	t, err := compose.Load(unpacked.With(ctx, origin), opts)
 	if problems, bad := errors.AsType[topology.Problems](err); bad {
@@ -149,5 +186,16 @@ func (p *parser) parse(ctx context.Context, file string, opts compose.Options) e
 	if p.scenario.Evidence == RealProvider {
 		t.UseRealProvider()
 	}
+	for _, m := range members {
+		p.checkMember(m)
+	}
+	for _, f := range p.scenario.files {
+		p.checkMachineFile(f, script)
+	}
+	if !overridden { // if it is, there is no telling what the inline Compose file uses
+		p.warnOfUnusedMembers(members, hasInlineCompose)
+	}
+	p.scenario.Warnings = p.scenario.Warnings.Sorted()
+	t.Warnings = append(t.Warnings, p.scenario.Warnings...)
 	return p.problems.Err()
 }

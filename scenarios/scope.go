@@ -3,8 +3,10 @@ package scenarios
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/twomachine/twomachine/internal/hint"
+	"github.com/twomachine/twomachine/internal/scenario/lint"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -14,26 +16,35 @@ type scope struct {
 	topology *topology.Topology
 	// variables is true for those that the lab sets.
 	variables map[string]bool
-	jobs      map[string]*jobName
-	states    map[string]state
-	// commandLine is that of the last command or wait, if there has been one.
-	commandLine int
+	// given lists the variables of the lab and of its machines' environments, and
+	// defined those that steps set. environment holds the second kind of given
+	// ones, and exported those that env sets.
+	given, defined        []string
+	environment, exported map[string]bool
+	jobs                  map[string]*jobName
+	states                map[string]state
+	// last is the last command or job waited for, if there has been one.
+	last *source
+	// startedSince is the last job that has been started after that.
+	startedSince string
 	// machine is the last that a step named.
 	machine string
 }
 
 // A jobName stands for a job from its start until the name is used again.
 type jobName struct {
-	line     int
-	machine  string
-	awaited  bool
-	terminal bool
+	*source
+	machine string
+	awaited bool
 }
 
 var machineVariables = []string{"_home", "_workspace", "_user", "_addr"}
 
 func newScope(t *topology.Topology) scope {
-	s := scope{topology: t, variables: map[string]bool{}, jobs: map[string]*jobName{}, states: map[string]state{}}
+	s := scope{
+		topology: t, variables: map[string]bool{}, environment: map[string]bool{}, exported: map[string]bool{},
+		jobs: map[string]*jobName{}, states: map[string]state{},
+	}
 	if t == nil {
 		return s
 	}
@@ -41,12 +52,45 @@ func newScope(t *topology.Topology) scope {
 		for _, suffix := range machineVariables {
 			s.variables[m.VarPrefix()+suffix] = true
 		}
+		for _, pair := range slices.Concat(m.Env, m.Credentials, providerVariables) {
+			name, _, _ := strings.Cut(pair, "=")
+			s.environment[name] = true
+		}
 	}
 	if t.Model() != nil {
 		s.variables["model_url"] = true
 	}
+	s.given = slices.Concat(slices.Sorted(maps.Keys(s.variables)), slices.Sorted(maps.Keys(s.environment)))
 	return s
 }
+
+// forTrial returns a scope in which a line can be parsed and then forgotten. It
+// has copies of the names in that line, and a command before it.
+func (s *scope) forTrial(line string) scope {
+	trial := newScope(nil)
+	trial.topology, trial.last = s.topology, &source{}
+	for _, name := range identifier.FindAllString(line, 100) {
+		if job := s.jobs[name]; job != nil {
+			trial.jobs[name] = &jobName{source: &source{line: job.line, terminal: job.terminal}}
+		}
+		name = name[:strings.IndexAny(name+".", ".-")]
+		if byLab, known := s.variables[name]; known {
+			trial.variables[name] = byLab
+		}
+	}
+	return trial
+}
+
+func (s *scope) hasMachine(name string) bool {
+	return s.topology != nil && s.topology.Machine(name) != nil
+}
+
+func (s *scope) nearlyHasMachine(name string) bool {
+	return s.topology != nil && slices.ContainsFunc(s.topology.Names(), func(known string) bool { return lint.IsTypo(name, known) })
+}
+
+// setLast makes a command or a job the one whose output later steps check.
+func (s *scope) setLast(last *source) { s.last, s.startedSince = last, "" }
 
 func (p *parser) knowsMachine(at topology.Pos, name string) bool {
 	t := p.scope.topology

@@ -24,6 +24,7 @@ func (p *parser) parseScript(script string) {
 	s := p.scenario
 	var number, steps int
 	var phase *string
+	var last heading
 	seen := map[string]int{}
 	for raw := range strings.Lines(script) {
 		number++
@@ -32,8 +33,12 @@ func (p *parser) parseScript(script string) {
 		text := strings.TrimSpace(c.rest())
 		switch header := headerLine.FindStringSubmatch(text); {
 		case text == "" || text[0] == '#':
-		case slices.Contains(phaseWords, strings.TrimSuffix(c.peek(), ":")):
-			phase = &text
+		case isPhaseWord(c.peek()):
+			next := c.parseHeading(last)
+			if phase != nil && last.kind == "Then" && next.kind != "Then" {
+				p.warnOfEmptyPhase(last)
+			}
+			last, phase = next, &next.text
 		case header != nil:
 			p.parseHeader(c, header[1], steps > 0, seen)
 		case steps == maxSteps:
@@ -47,6 +52,9 @@ func (p *parser) parseScript(script string) {
 			st.phase, st.machine, phase = phase, p.scope.machine, nil
 			s.steps = append(s.steps, st)
 		}
+	}
+	if steps > 0 && phase != nil {
+		p.warnOfEmptyPhase(last)
 	}
 	if steps == 0 {
 		p.report(p.pos(max(number, 1), 1), "add one, such as: surface$ ssh engine pwd", "the scenario has no steps")
@@ -130,6 +138,9 @@ func (c *cursor) eachItem(atSpaces bool, visit func(item string, at topology.Pos
 	for item := range strings.FieldsFuncSeq(c.rest(), func(r rune) bool { return r == ',' || atSpaces && unicode.IsSpace(r) }) {
 		if item = strings.TrimSpace(item); item != "" {
 			c.offset += strings.Index(c.rest(), item)
+			if !c.countPiece(c.pos()) {
+				return
+			}
 			visit(item, c.pos())
 			c.offset += len(item)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twomachine/twomachine/internal/events"
 	"github.com/twomachine/twomachine/internal/leak"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
@@ -21,7 +22,7 @@ func parseSecret(a *args) action {
 	}
 	name, at, ok := a.name("NAME")
 	_, isVariable := a.scope.variables[name]
-	if ok && !isVariable && !isCredential(a.scope.topology, name) {
+	if ok && !isVariable && !a.isCredential(name) {
 		a.knowsVariable(at, name)
 	}
 	a.scenario.secrets = append(a.scenario.secrets, name)
@@ -45,9 +46,14 @@ func parseSecret(a *args) action {
 	})
 }
 
-func isCredential(t *topology.Topology, name string) bool {
-	return t != nil && (slices.ContainsFunc(t.Machines, func(m topology.Machine) bool { return slices.Contains(m.Credentials, name) }) ||
-		t.Model() != nil && slices.Contains([]string{"OPENROUTER_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"}, name))
+func (a *args) isCredential(name string) bool {
+	t := a.scope.topology
+	if t == nil {
+		return false
+	}
+	hasProvider := t.Model() != nil || a.scenario.Evidence == RealProvider
+	return hasProvider && strings.HasSuffix(name, "_KEY") && slices.Contains(providerVariables, name) ||
+		slices.ContainsFunc(t.Machines, func(m topology.Machine) bool { return slices.Contains(m.Credentials, name) })
 }
 
 // setsSecret reports whether the step gives a value to a variable that some
@@ -74,14 +80,42 @@ func (p *play) set(name, value string) {
 	p.variables[name] = value
 }
 
-// salvageSecrets is for steps that have stopped between the printing of a secret
-// and its capture. It captures all the same, so that the value is masked.
-func (p *play) salvageSecrets(ctx context.Context) {
+// salvageSecrets is for steps that have stopped before every secret got its value.
+// It sets the variables that can be set from what has been printed, so that
+// their values are masked. It returns a secret that is still not known, or "".
+func (p *play) salvageSecrets(ctx context.Context) (unknown string) {
+	last := p.scenario.lastToSetASecret()
+	stale := map[string]bool{}
 	for i := range p.scenario.steps {
-		if st := &p.scenario.steps[i]; st.line > p.reached && st.reads <= p.reached && p.scenario.setsSecret(st) {
-			_, _ = st.act(ctx, p) // then there is nothing to mask
+		st := &p.scenario.steps[i]
+		if st.line <= p.completed || st.line > last || len(st.sets) == 0 {
+			continue
+		}
+		known := st.line > p.reached && st.reads <= p.reached && !slices.ContainsFunc(st.uses, func(name string) bool { return stale[name] })
+		if known {
+			a, err := st.act(ctx, p)
+			known = err == nil && a.holds
+		}
+		for _, name := range st.sets {
+			stale[name] = !known || st.reads > 0 && p.variables[name] == ""
+			if stale[name] && slices.Contains(p.scenario.secrets, name) {
+				unknown = name
+			}
 		}
 	}
+	return unknown
+}
+
+// withholdFor keeps back all that may hold the secret, whose value is not known.
+func (p *play) withholdFor(secret string) {
+	p.withholding = true
+	for name := range p.captured { // the secret may be a part of any of them
+		if value := p.variables[name]; len(value) >= 8 && len(value) <= longValue {
+			p.hide(leak.Secret{Name: name, Value: value})
+		}
+	}
+	p.emit(events.Warning{Text: fmt.Sprintf("output is withheld, since the steps stopped before the secret %s had a value to mask\n"+
+		"  fix: look at it with --debug, or capture the secret in the step after the one that makes it", secret)})
 }
 
 // newLeaks words those that have not been told of yet.

@@ -25,6 +25,8 @@ type step struct {
 	skip string
 	// sets names the variables that it gives a value.
 	sets []string
+	// uses names the variables in its words.
+	uses []string
 	// reads is the line of the command or job whose output it captures, if it does.
 	reads int
 	// salvage, if set, does what can be done of it when an earlier step has failed.
@@ -63,6 +65,7 @@ func (c *cursor) parseStep() step {
 		if a.words, ok = c.words(); !ok {
 			return st
 		}
+		a.checkWords()
 	}
 	st.act = v.parse(a)
 	a.end()
@@ -73,6 +76,8 @@ func (c *cursor) parseStep() step {
 		c.report(start, "put eventually before a command, as in: eventually M$ COMMAND | grep TEXT", "eventually is no use here: trying %s again cannot change its result", v.name)
 	case st.turn == "?" && (st.eventually || st.require):
 		c.report(start, "remove one of the two", "a step with ? always holds, so there is nothing to wait for or require")
+	case st.turn == "?" && a.kind&acts == 0:
+		c.warn(start, "remove the ?, or write ! if it must not hold", "with ?, this step passes whatever it finds, and it does nothing else")
 	}
 	return st
 }

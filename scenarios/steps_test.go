@@ -15,7 +15,7 @@ import (
 
 // TestStepsThatMustFail plays every step of each file in one lab, and goes on
 // after a failure. A step must fail if "#! TEXT" lines follow it, with each TEXT
-// in what is said of it, and must otherwise pass.
+// in what is said of it, and must otherwise pass, with no doubt.
 func TestStepsThatMustFail(t *testing.T) {
 	labtest.Client(t)
 	files, err := filepath.Glob("testdata/fail/*.txtar")
@@ -48,7 +48,8 @@ func startPlay(t *testing.T, file string) *play {
 	labtest.Must(t, err)
 	labtest.Must(t, daemon.Prepare(t.Context(), s.Topology)[0])
 	p := newPlay(s, daemon, func(events.Event) {}, func() (string, error) { return t.TempDir(), nil })
-	labtest.Must(t, p.startLab(t.Context()))
+	p.strict = true
+	labtest.Must(t, p.startLab(t.Context(), s.Topology))
 	p.background = context.WithoutCancel(t.Context())
 	t.Cleanup(func() {
 		labtest.Must(t, p.lab.Close())

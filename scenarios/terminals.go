@@ -58,6 +58,9 @@ func (p *play) expectScreen(ctx context.Context, j *job, m matcher, once bool) (
 		status, err = j.Wait()
 		a.saw, a.final = fmt.Sprintf("%s, and the job has exited with status %d", a.saw, status), true
 	}
+	if m.onNearMiss != nil && !a.holds {
+		m.findNearMiss(ctx, []spool.Text{spool.String(s.String())})
+	}
 	if lookErr != nil {
 		err = lookErr
 	}

@@ -43,7 +43,14 @@ func (p *play) setLabVariables() {
 	}
 }
 
-func (p *play) variable(name string) string { return p.variables[name] }
+// variable doubts an empty value, unless env has given it.
+func (p *play) variable(name string) string {
+	value := p.variables[name]
+	if value == "" && (p.captured[name] || !slices.Contains(p.exports, name)) {
+		p.doubtf("capture it with a pattern that cannot be empty, such as -re '.+'", "$%s is empty", name)
+	}
+	return value
+}
 
 func (p *play) expand(w word) string { return w.expand(p.variable) }
 
@@ -121,6 +128,7 @@ func parseEnv(a *args) action {
 		name, value, found := w.cut("=")
 		if found {
 			a.define(w.pos, name)
+			a.scope.exported[name] = true
 			all = append(all, assignment{name, value})
 		} else if ok {
 			a.report(w.pos, "write NAME=VALUE, with VALUE in quotes if it has spaces", "this is not an assignment")
@@ -128,7 +136,9 @@ func parseEnv(a *args) action {
 	}
 	return do(func(_ context.Context, p *play) error {
 		for _, as := range all {
-			if p.set(as.name, p.expand(as.value)); !slices.Contains(p.exports, as.name) {
+			p.set(as.name, p.expand(as.value))
+			delete(p.captured, as.name)
+			if !slices.Contains(p.exports, as.name) {
 				p.exports = append(p.exports, as.name)
 			}
 		}
@@ -138,7 +148,7 @@ func parseEnv(a *args) action {
 
 func parseCapture(a *args) action {
 	re, hasRE := a.options(nil, "-re")["-re"]
-	check := textCheck{text: re, re: true}
+	check := textCheck{text: re, re: true, captures: true}
 	if hasRE {
 		a.checkPattern(check)
 	}
@@ -147,16 +157,15 @@ func parseCapture(a *args) action {
 		a.define(at, name)
 	}
 	var job string
+	var from *source
 	if len(a.words) > 0 {
-		job, _ = a.job()
-		a.kind |= changes
+		var known *jobName
+		job, known = a.job()
+		from, a.kind = known.source, a.kind|changes
 	} else {
-		a.needCommand()
+		from = a.lastCommand()
 	}
-	a.step.reads = a.scope.commandLine
-	if known := a.scope.jobs[job]; known != nil {
-		a.step.reads = known.line
-	}
+	a.step.reads = from.line
 	return func(ctx context.Context, p *play) (answer, error) {
 		subject, texts := "stdout", []spool.Text(nil)
 		switch {
@@ -176,6 +185,7 @@ func parseCapture(a *args) action {
 		}
 		a, err := p.captureMatch(ctx, name, subject, m, texts)
 		if job != "" {
+			p.jobs[job].wasRead = p.jobs[job].wasRead || a.holds
 			a.evidence = func() []events.Text { return p.jobs[job].evidence(p) }
 		}
 		return a, err
@@ -211,5 +221,6 @@ func (p *play) capture(name string, texts ...spool.Text) error {
 		value += loaded
 	}
 	p.set(name, strings.TrimRight(value, "\n"))
+	p.captured[name] = true
 	return nil
 }

@@ -25,15 +25,18 @@ const (
 	answers kind = 1 << iota
 	// changes marks one that may come out differently next time, for eventually.
 	changes
+	// acts marks one that answers and also does something, so that ? leaves it a purpose.
+	acts
 
 	does     kind = 0
 	observes      = answers | changes
+	runs          = observes | acts
 )
 
 // promptName is what messages call a step that begins with a prompt.
 const promptName = "a command"
 
-var promptVerb = verb{promptName, "M$ LINE", "Run LINE, verbatim, in a new sh -c in M's workspace, with empty input; with M# LINE, as root. It must exit 0.", observes, true, parsePrompt}
+var promptVerb = verb{promptName, "M$ LINE", "Run LINE, verbatim, in a new sh -c in M's workspace, with empty input; with M# LINE, as root. It must exit 0.", runs, true, parsePrompt}
 
 // A family is verbs that the reference lists together.
 type family struct {
@@ -44,11 +47,11 @@ type family struct {
 var families = []family{
 	{"Commands", []verb{
 		promptVerb,
-		{"exec", "M PROGRAM ARG...", "Run a program with no shell.", observes, false, parseExec},
+		{"exec", "M PROGRAM ARG...", "Run a program with no shell.", runs, false, parseExec},
 		{"stdout", "TEXT", "Check what the last command or wait printed.", answers, false, parseStream("stdout")},
 		{"stderr", "TEXT", "The same for its standard error.", answers, false, parseStream("stderr")},
 		{"status", "N", "Check its exit status. Death by signal n is 128+n.", answers, false, parseStatus},
-		{"capture", "NAME [JOB] [-re RE]", "Keep the last stdout or a job's output, less final newlines, or RE's first group in it, as $NAME.", answers, false, parseCapture},
+		{"capture", "NAME [JOB] [-re RE]", "Keep the last stdout or a job's output, less final newlines, or RE's first group in it, as $NAME.", answers | acts, false, parseCapture},
 		{"env", "NAME=VALUE...", "Export variables to later commands. They do not pass through SSH.", does, false, parseEnv},
 		{"secret", "NAME", "Fail if the value of that variable, or credential, shows in any later output.", does, false, parseSecret},
 		{"timeout", "DURATION", "Set the limit for each later step; 30s at first.", does, false, parseTimeout},
@@ -66,12 +69,12 @@ var families = []family{
 	{"Jobs", []verb{
 		{"start", "JOB M$ LINE", "Run a line in the background, with its input open.", does, true, parseStart},
 		{"terminal", "JOB M$ LINE", "The same on an 80x24 terminal with an emulated screen.", does, true, parseTerminal},
-		{"expect", "JOB TEXT", "Wait until the job prints TEXT, past the last match, or until its screen shows it.", observes, false, parseExpect},
+		{"expect", "JOB TEXT", "Wait until the job prints TEXT, past the last match, or until its screen shows it.", runs, false, parseExpect},
 		{"type", "JOB TEXT", "Send text to the job's input, with no newline.", does, false, parseType},
 		{"press", "JOB KEY...", "Send keys such as enter, tab, up or ctrl-d.", does, false, parsePress},
 		{"resize", "JOB COLUMNSxROWS", "Change the size of the job's terminal.", does, false, parseResize},
 		{"signal", "JOB NAME", "Signal the job's process group.", does, false, parseSignal},
-		{"wait", "JOB", "Wait for the job to exit 0. It then counts as the last command.", answers, false, parseWait},
+		{"wait", "JOB", "Wait for the job to exit 0. It then counts as the last command.", answers | acts, false, parseWait},
 	}},
 	{"Faults", []verb{
 		{"link", "A B FAULT [after SIZE]", "Break or mend the link between two machines, now or when SIZE has passed.", does, false, parseLink},
@@ -82,10 +85,10 @@ var families = []family{
 	}},
 	{"Processes", []verb{
 		{"running", "M [NAME]", "Check for a process of that name or, with none, any that the scenario caused.", observes, false, parseRunning},
-		{"kill", "M NAME", "Send KILL to every process of that name, and wait. There must be one.", observes, false, parseKill},
+		{"kill", "M NAME", "Send KILL to every process of that name, and wait. There must be one.", runs, false, parseKill},
 	}},
 	{"The model", []verb{
-		{"model saw", "[-request N] TEXT", "Check the decoded text that reached the model, in any request or the Nth.", observes, false, parseModelSaw},
+		{"model saw", "[-request N] TEXT", "Check the decoded text that reached the model, in any request or in the Nth turn.", observes, false, parseModelSaw},
 		{"model requests", "N", "Check how many requests reached it, held ones included and side requests not.", observes, false, parseModelRequests},
 		{"model unmatched", "N", "Check how many of them neither a rule nor a marker matched.", observes, false, parseModelUnmatched},
 		{"model refused", "N", "Check how many others it refused, for a bad key or body.", observes, false, parseModelRefused},

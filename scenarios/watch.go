@@ -20,7 +20,10 @@ type allowance struct{ machine, path string }
 func parseAllow(a *args) action {
 	at := a.place()
 	return do(func(_ context.Context, p *play) error {
-		m, name, _ := at.find(p)
+		m, name, _, err := at.find(p)
+		if err != nil {
+			return err
+		}
 		p.allowed = append(p.allowed, allowance{m.Name(), path.Clean(m.Path(name))})
 		return nil
 	})

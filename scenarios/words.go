@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"path"
 	"regexp"
 	"strings"
 	"unicode"
@@ -51,6 +52,8 @@ func (c *cursor) next() string {
 type word struct {
 	parts []part
 	pos   topology.Pos
+	// typed is the word as the file has it.
+	typed string
 }
 
 // A part is literal text, or the name of a variable.
@@ -71,13 +74,18 @@ func (w word) literal() (string, bool) {
 	return text, true
 }
 
+// cleaned returns a path with its variables unfilled, to tell whether two are the same.
+func (w word) cleaned() string {
+	return path.Clean(w.expand(func(name string) string { return "\x00" + name + "\x00" }))
+}
+
 // cut splits the word at a separator in its first stretch of literal text.
 func (w word) cut(separator string) (before string, after word, found bool) {
 	if len(w.parts) == 0 || w.parts[0].isVariable {
 		return "", w, false
 	}
 	before, rest, found := strings.Cut(w.parts[0].text, separator)
-	return before, word{append([]part{{text: rest}}, w.parts[1:]...), w.pos}, found
+	return before, word{append([]part{{text: rest}}, w.parts[1:]...), w.pos, w.typed}, found
 }
 
 // expand fills in the variables, with each value passed through value.
@@ -98,10 +106,11 @@ func (w word) expand(value func(name string) string) string {
 func (c *cursor) words() ([]word, bool) {
 	var words []word
 	for ; c.rest() != "" && c.rest()[0] != '#'; c.offset += len(c.rest()) - len(strings.TrimLeft(c.rest(), " \t")) {
-		w := &wordBuilder{word: word{pos: c.pos()}}
-		if !c.word(w) {
+		w, start := &wordBuilder{word: word{pos: c.pos()}}, c.offset
+		if !c.countPiece(w.pos) || !c.word(w) {
 			return nil, false
 		}
+		w.typed = c.text[start:c.offset]
 		words = append(words, w.finish())
 	}
 	return words, true
@@ -161,6 +170,9 @@ func (c *cursor) variable(w *wordBuilder) bool {
 	switch {
 	case use != nil:
 		name := use[1] + use[2]
+		if !c.countPiece(c.pos()) {
+			return false
+		}
 		c.knowsVariable(c.pos(), name)
 		w.parts = append(w.finish().parts, part{name, true})
 		c.offset += len(use[0]) - 1

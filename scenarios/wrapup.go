@@ -11,8 +11,13 @@ import (
 func (p *play) afterSteps(interrupt context.Context, end ending) {
 	ctx, cancel := withWrapUpLimit(context.WithoutCancel(interrupt))
 	defer cancel()
-	p.salvageSecrets(ctx)
+	if unknown := p.salvageSecrets(ctx); unknown != "" {
+		p.withholdFor(unknown)
+	}
 	p.stopHolding()
+	for _, w := range p.warnings.Sorted() {
+		p.emit(events.Warning{Text: w.String()})
+	}
 	p.reportFaults()
 	if end.outcome != events.Failed || interrupt.Err() != nil {
 		return
@@ -38,11 +43,13 @@ func (p *play) wrapUp(interrupt context.Context, end ending, known *versions) en
 	if p.lab.Err() == nil {
 		leaks := p.searchForLeaks(interrupt)
 		if leaks != nil && end.outcome != events.Failed {
+			ctx, cancel := withWrapUpLimit(interrupt) // the search may have outlasted the first limit
 			p.diagnose(ctx)
+			cancel()
 		}
 		end = end.and(leaks)
 	}
-	p.warn()
+	p.passOnWarnings()
 	if end.outcome == events.Passed || end.outcome == events.Failed {
 		p.found = new(p.evidence(interrupt, known))
 	}

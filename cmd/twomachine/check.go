@@ -14,6 +14,7 @@ import (
 	"github.com/twomachine/twomachine/compose"
 	"github.com/twomachine/twomachine/internal/plan"
 	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/scenario/discover"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
@@ -36,20 +37,22 @@ scenario, a Compose file or a folder; with neither PATH nor -f, this folder.`,
 				encoder.SetEscapeHTML(false)
 				return cmp.Or(encoder.Encode(c.plan.With(err)), err)
 			}
-			for _, w := range c.plan.Warnings() {
-				fmt.Fprintln(cmd.ErrOrStderr(), "warning:", report.Plain(w.String()))
-			}
+			printWarnings(cmd, c.plan.Warnings())
 			fmt.Fprint(cmd.OutOrStdout(), report.Plain(c.plan.String()))
 			return err
 		},
 	}
 	addComposeFlags(cmd, &c.compose)
+	addStrictFlag(cmd, &c.strict)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the plan, warnings and problems as JSON")
 	return cmd
 }
 
 type checker struct {
-	compose    compose.Options
+	compose compose.Options
+	strict  bool
+	// leftOut warns of what looks like a scenario and is not among the files.
+	leftOut    topology.Problems
 	files      []string // of scenarios
 	plan       plan.Plan
 	topologies []*topology.Topology
@@ -90,7 +93,15 @@ func (c *checker) check(ctx context.Context, paths []string, opts machines.Optio
 	loaded, err := load(ctx, files, c.compose)
 	defer closeAll(loaded)
 	c.note(err)
+	if c.strict {
+		c.note(strictProblems(c.leftOut, loaded))
+	} else {
+		c.plan.Warn(c.leftOut)
+	}
 	for _, s := range loaded {
+		if c.strict { // each is among the problems
+			s.Topology.Warnings = slices.DeleteFunc(s.Topology.Warnings, func(w topology.Problem) bool { return slices.Contains(s.Warnings, w) })
+		}
 		c.topologies = append(c.topologies, s.Topology)
 		c.plan.Add(s.Topology, plan.Scenario{File: s.File, Title: s.Title, Requirements: s.Requirements, Tags: s.Tags, Evidence: string(s.Evidence), Steps: s.Steps()})
 	}
@@ -107,8 +118,8 @@ func (c *checker) check(ctx context.Context, paths []string, opts machines.Optio
 // With neither there is only the default topology, which is shown if orDefault
 // is set and is otherwise a mistake.
 func (c *checker) checkFolder(ctx context.Context, dir string, orDefault bool) {
-	files, none := scenarios.Find(dir)
-	c.files = append(c.files, files...)
+	files, leftOut, none := discover.Files(dir)
+	c.files, c.leftOut = append(c.files, files...), append(c.leftOut, leftOut...)
 	opts := c.compose
 	opts.Dir = dir
 	t, err := compose.Load(ctx, opts)

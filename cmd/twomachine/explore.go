@@ -49,9 +49,10 @@ func runExplore(ctx context.Context, cmd *cobra.Command, file, host string, topo
 		return err
 	}
 	defer e.Close()
-	for _, w := range e.Warnings() {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", report.Plain(w.String()))
+	if err := e.Scenario().Warnings.Err(); err != nil && opts.Strict {
+		return err
 	}
+	printWarnings(cmd, e.Scenario().Topology.Warnings)
 	connection := daemonOptions(cmd, host)
 	connection.Reuse = !opts.Fresh
 	if opts.Daemon, err = machines.Connect(ctx, connection); err != nil {

@@ -33,8 +33,13 @@ func addRunFlags(cmd *cobra.Command, topo *compose.Options, opts *scenarios.Opti
 	cmd.Flags().BoolVar(&opts.RealProvider, "real-provider", false, "also run the scenarios that call a real model, with the keys in the environment")
 	cmd.Flags().BoolVar(&topo.WatchPaths, "watch-paths", false, "fail when a process looks up a path that is private to another machine")
 	cmd.Flags().BoolVar(&opts.Fresh, "fresh", false, "make new networks for each scenario, which is slower")
+	addStrictFlag(cmd, &opts.Strict)
 	opts.Parallel = max(opts.Parallel, 1)
 	cmd.Flags().Var((*countFlag)(&opts.Parallel), "parallel", "run up to this many scenarios at once on each daemon")
+}
+
+func addStrictFlag(cmd *cobra.Command, strict *bool) {
+	cmd.Flags().BoolVar(strict, "strict", false, "make an error of each warning that a scenario may not check what it appears to")
 }
 
 type countFlag int
@@ -106,7 +111,7 @@ func addReportFlag(cmd *cobra.Command, dir *string) {
 
 // givenFlags repeats those that shape a lab, for the command that replays a result.
 func givenFlags(cmd *cobra.Command) (words []string) {
-	shaping := []string{"file", "profile", "env-file", "trait", "layout", "real-provider", "watch-paths"}
+	shaping := []string{"file", "profile", "env-file", "trait", "layout", "real-provider", "watch-paths", "strict"}
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		switch list, isList := f.Value.(pflag.SliceValue); {
 		case !slices.Contains(shaping, f.Name):

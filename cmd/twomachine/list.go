@@ -28,6 +28,7 @@ requirement to its scenarios. It checks the files, and needs no daemon.`,
 			if err := joinProblems(err, s.load(cmd.Context(), paths)); err != nil {
 				return err
 			}
+			printWarnings(cmd, s.warnings)
 			if err := write(s.list(ran), cmd.OutOrStdout()); err != nil {
 				return err
 			}

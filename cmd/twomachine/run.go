@@ -73,6 +73,9 @@ func (r *runner) run(paths []string) error {
 	if err := joinProblems(r.checkFlags(), r.suite.load(ctx, paths)); err != nil {
 		return err
 	}
+	if err := strictProblems(r.suite.warnings, r.suite.all); err != nil && r.opts.Strict {
+		return err
+	}
 	ctx = events.Listen(ctx, report.Terminal(out, report.Options{Verbose: r.opts.Verbose, Replay: r.replay}))
 	recorder := record.NewRecorder(record.Options{
 		Dir: r.reportDir, Replay: r.replay, Shards: r.suite.shards, Listed: r.suite.listed, Suite: describe(r.suite.all),
@@ -91,6 +94,9 @@ func (r *runner) run(paths []string) error {
 	}
 	if r.reportDir != "" || publish.UnderGitHub() {
 		ctx = events.Listen(ctx, recorder.Take)
+	}
+	for _, w := range r.suite.warnings {
+		events.Listener(ctx)(events.Warning{Text: w.String()})
 	}
 	results, err := scenarios.Run(ctx, r.suite.chosen, r.opts)
 	if recorder.Ended {

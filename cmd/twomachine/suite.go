@@ -19,6 +19,8 @@ import (
 	"github.com/twomachine/twomachine/internal/hint"
 	"github.com/twomachine/twomachine/internal/record"
 	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/scenario/discover"
+	"github.com/twomachine/twomachine/internal/shell"
 	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -36,12 +38,18 @@ type suite struct {
 	all, chosen []*scenarios.Scenario
 	shards      *record.Shards
 	listed      []record.Requirement
+	// warnings name the scenarios that may be left out by mistake.
+	warnings topology.Problems
 }
 
 func (s *suite) addFlags(cmd *cobra.Command) {
 	addComposeFlags(cmd, &s.compose)
 	flags := cmd.Flags()
 	flags.Func("run", "take only the scenarios whose file or title matches `RE`", func(text string) (err error) {
+		if s.pattern != nil && s.pattern.String() != text {
+			s.warn(fmt.Sprintf("to take both, write --run %s", shell.Quote(s.pattern.String()+"|"+text)),
+				"--run %s is ignored, as only the last --run counts", shell.Quote(s.pattern.String()))
+		}
 		s.pattern, err = regexp.Compile(text)
 		return err
 	})
@@ -65,7 +73,8 @@ func (s *suite) load(ctx context.Context, paths []string) error {
 	} else if s.failUncovered {
 		listErr = badInput("add --requirements FILE", "--fail-uncovered has no list to go by")
 	}
-	files, err := scenarios.Find(paths...)
+	files, leftOut, err := discover.Files(paths...)
+	s.warnings = append(s.warnings, leftOut...)
 	if err == nil {
 		s.all, err = load(ctx, files, s.compose)
 	}
@@ -76,7 +85,42 @@ func (s *suite) load(ctx context.Context, paths []string) error {
 	if s.chosen = slices.DeleteFunc(slices.Clone(s.all), s.excludes); len(s.chosen) == 0 {
 		return badInput(s.hint(), "no scenario matches, of %d", len(s.all))
 	}
+	s.checkTags()
 	return s.takeShard()
+}
+
+func (s *suite) warn(fix, format string, args ...any) {
+	s.warnings = append(s.warnings, topology.Problem{Message: fmt.Sprintf(format, args...), Fix: fix})
+}
+
+// strictProblems returns the warnings that --strict makes errors.
+func strictProblems(warnings topology.Problems, all []*scenarios.Scenario) error {
+	problems := slices.Clone(warnings)
+	for _, s := range all {
+		problems = append(problems, s.Warnings...)
+	}
+	return problems.Err()
+}
+
+func (s *suite) knownTags() (known []string) {
+	for _, sc := range s.all {
+		known = append(known, sc.Tags...)
+	}
+	slices.Sort(known)
+	return slices.Compact(known)
+}
+
+func (s *suite) checkTags() {
+	known := s.knownTags()
+	for _, tag := range s.tags {
+		name := strings.TrimPrefix(tag, "!")
+		switch {
+		case len(known) == 0:
+			s.warn("remove it from --tag", "no scenario has the tag %q", name)
+		case !slices.Contains(known, name):
+			s.warn(hint.Choose(name, known), "no scenario has the tag %q", name)
+		}
+	}
 }
 
 func (s *suite) close() { closeAll(s.all) }
@@ -106,14 +150,10 @@ func (s *suite) excludes(sc *scenarios.Scenario) bool {
 }
 
 func (s *suite) hint() string {
-	var known []string
-	for _, sc := range s.all {
-		known = append(known, sc.Tags...)
-	}
-	slices.Sort(known)
+	known := s.knownTags()
 	for _, tag := range s.tags {
 		if len(known) > 0 && !strings.HasPrefix(tag, "!") && !slices.Contains(known, tag) {
-			return fmt.Sprintf("none has the tag %q; %s", tag, hint.Choose(tag, slices.Compact(known)))
+			return fmt.Sprintf("none has the tag %q; %s", tag, hint.Choose(tag, known))
 		}
 	}
 	return "twomachine list shows their files, titles and tags"

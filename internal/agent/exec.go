@@ -10,6 +10,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sys/unix"
@@ -17,6 +18,9 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/proc"
 	"github.com/twomachine/twomachine/internal/wire"
 )
+
+// runningLimit bounds the wait for a command that neither sleeps nor gets to run.
+const runningLimit = 10 * time.Second
 
 // exec runs one command of a scenario or test. See wire.ExecChannel.
 func (a *agent) exec(ch ssh.Channel, requests <-chan *ssh.Request) {
@@ -149,6 +153,11 @@ func steer(child *proc.Child, tag proc.Tag, input *os.File, requests <-chan *ssh
 			if ok = ssh.Unmarshal(req.Payload, &size) == nil && !child.Ended(); ok {
 				proc.Resize(input, int(size.Columns), int(size.Rows))
 			}
+		case wire.ExecAwaitRunning:
+			ctx, cancel := context.WithTimeout(context.Background(), runningLimit)
+			proc.AwaitRunning(ctx, child)
+			cancel()
+			ok = true
 		case wire.ExecKill:
 			ok = kill()
 		}

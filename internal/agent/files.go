@@ -107,14 +107,14 @@ func (a *agent) unpackTree(_ context.Context, req wire.UnpackRequest, data io.Re
 
 func listTree(_ context.Context, root string) ([]wire.Entry, error) {
 	var entries []wire.Entry
-	err := filetree.Walk(root, func(rel, name string, info fs.FileInfo) (err error) {
+	err := filetree.WalkAll(root, func(rel, name string, info fs.FileInfo) (err error) {
 		entry := wire.Entry{Path: rel, Mode: info.Mode()}
 		switch {
 		case info.Mode().IsRegular():
 			sum := sha256.New()
 			err = copyFile(sum, name)
 			entry.Size, entry.Content = info.Size(), fmt.Sprintf("%x", sum.Sum(nil))
-		case !info.IsDir():
+		case info.Mode()&fs.ModeSymlink != 0:
 			entry.Content, err = os.Readlink(name)
 		}
 		entries = append(entries, entry)

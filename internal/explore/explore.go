@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/twomachine/twomachine/compose"
+	"github.com/twomachine/twomachine/internal/events"
 	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -91,8 +92,8 @@ func (e *Exploration) tried() []*variant {
 	return slices.DeleteFunc(append([]*variant{e.control, e.plain}, e.traits...), func(v *variant) bool { return v.scenario == nil })
 }
 
-// Warnings are those of the scenario as it is written.
-func (e *Exploration) Warnings() topology.Problems { return e.plain.scenario.Topology.Warnings }
+// Scenario returns the scenario as it is written.
+func (e *Exploration) Scenario() *scenarios.Scenario { return e.plain.scenario }
 
 // Close removes what Load unpacked.
 func (e *Exploration) Close() {
@@ -115,5 +116,16 @@ func (e *Exploration) Run(ctx context.Context, opts scenarios.Options, progress 
 		done++
 		progress(fmt.Sprintf("%d of %d: %s: %s", done, len(all), v.name, v.cell()))
 	}
+	var isPlain bool
+	ctx = events.Listen(ctx, func(event events.Event) {
+		switch event := event.(type) {
+		case events.ScenarioStarted:
+			isPlain = variants[event.Index] == e.plain
+		case events.Warning:
+			if isPlain {
+				progress("warning: " + event.Text)
+			}
+		}
+	})
 	return scenarios.Run(ctx, all, opts)
 }

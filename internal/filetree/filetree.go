@@ -18,8 +18,19 @@ import (
 // two files from a whole one.
 const trailer = "/end"
 
-// Walk calls visit for root, following a link there, and for all below it.
+// Walk calls visit for root, following a link there, and for the files, folders
+// and links below it.
 func Walk(root string, visit func(rel, path string, info fs.FileInfo) error) error {
+	return WalkAll(root, func(rel, path string, info fs.FileInfo) error {
+		if isSpecial(info) {
+			return nil
+		}
+		return visit(rel, path, info)
+	})
+}
+
+// WalkAll is Walk for the sockets, devices and pipes below root too.
+func WalkAll(root string, visit func(rel, path string, info fs.FileInfo) error) error {
 	if _, err := os.Stat(root); err != nil {
 		return err
 	}
@@ -31,11 +42,8 @@ func Walk(root string, visit func(rel, path string, info fs.FileInfo) error) err
 		if err != nil {
 			return err
 		}
-		if info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
-			if path == root {
-				return fmt.Errorf("%s is neither a file nor a folder", root)
-			}
-			return nil
+		if path == root && isSpecial(info) {
+			return fmt.Errorf("%s is neither a file nor a folder", root)
 		}
 		rel, err := filepath.Rel(root, path)
 		if err != nil {
@@ -44,6 +52,8 @@ func Walk(root string, visit func(rel, path string, info fs.FileInfo) error) err
 		return visit(filepath.ToSlash(rel), path, info)
 	})
 }
+
+func isSpecial(info fs.FileInfo) bool { return info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 }
 
 // Pack writes the file or tree at root.
 func Pack(w io.Writer, root string) error {

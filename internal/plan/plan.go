@@ -80,6 +80,9 @@ func (p *Plan) Add(t *topology.Topology, scenarios ...Scenario) {
 	}
 }
 
+// Warn adds warnings that belong to no lab.
+func (p *Plan) Warn(warnings topology.Problems) { p.warnings = append(p.warnings, warnings...) }
+
 // Warnings lists those of every lab, each once.
 func (p *Plan) Warnings() topology.Problems { return p.warnings.Sorted() }
 

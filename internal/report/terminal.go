@@ -40,12 +40,13 @@ type terminal struct {
 
 	tallies map[int]*tally
 	classes map[string]int
+	warned  map[string]bool
 }
 
 // Terminal returns a sink that prints a transcript. A phase that passes folds
 // to one line, as does a round of several; one that fails is printed whole.
 func Terminal(w io.Writer, opts Options) events.Sink {
-	return (&terminal{Options: opts, w: w, tallies: map[int]*tally{}, classes: map[string]int{}}).take
+	return (&terminal{Options: opts, w: w, tallies: map[int]*tally{}, classes: map[string]int{}, warned: map[string]bool{}}).take
 }
 
 func (t *terminal) printf(format string, args ...any) {
@@ -61,6 +62,16 @@ func (t *terminal) unfold() {
 		_, _ = io.WriteString(t.w, t.folded.String())
 	}
 	t.folded = nil
+}
+
+// warn prints a warning from a folded round at once, the first time that it comes.
+func (t *terminal) warn(text string) {
+	folded := t.folded
+	if !t.warned[text] {
+		t.warned[text], t.folded = true, nil
+	}
+	t.printf("warning: %s", text)
+	t.folded = folded
 }
 
 func (t *terminal) round() string {
@@ -92,7 +103,7 @@ func (t *terminal) take(event events.Event) {
 	case events.Progress:
 		t.printf("twomachine: %s", e.Text)
 	case events.Warning:
-		t.printf("warning: %s", e.Text)
+		t.warn(e.Text)
 	case events.ScenarioStarted:
 		t.startScenario(e)
 	case events.RunStarted:

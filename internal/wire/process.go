@@ -16,6 +16,8 @@ const (
 	ExecSignal = "signal"
 	// ExecResize carries a [Size] for the command's terminal.
 	ExecResize = "resize"
+	// ExecAwaitRunning is answered once the command has got as far as its program.
+	ExecAwaitRunning = "await-running"
 	// ExecKill ends the command and all that it started, and is answered then.
 	ExecKill = "kill"
 )

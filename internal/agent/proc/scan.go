@@ -29,6 +29,8 @@ type Info struct {
 
 	comm    string
 	started string
+	// ticks is the processor time of the process and of the children that it has waited for.
+	ticks int
 }
 
 // Scan lists the live processes other than the caller, by PID.
@@ -101,6 +103,7 @@ func lastPID() int {
 // Fields of /proc/PID/stat, counted from the one after the name.
 const (
 	statState, statParent, statSession, statThreads, statStarted = 0, 1, 3, 17, 19
+	statFirstTime, statLastTime                                  = 11, 14
 )
 
 func readStat(dir string) (comm string, fields []string, ok bool) {
@@ -124,6 +127,10 @@ func inspect(pid int) (Info, bool) {
 	p := Info{PID: pid, comm: comm, started: stat[statStarted], Tag: readTag(dir)}
 	p.Parent, _ = strconv.Atoi(stat[statParent])
 	p.Session, _ = strconv.Atoi(stat[statSession])
+	for _, field := range stat[statFirstTime : statLastTime+1] {
+		ticks, _ := strconv.Atoi(field)
+		p.ticks += ticks
+	}
 	if cmdline, _ := os.ReadFile(dir + "/cmdline"); len(cmdline) > 0 {
 		p.Args = strings.Split(strings.TrimRight(string(cmdline), "\x00"), "\x00")
 	}
@@ -221,6 +228,6 @@ func (p Info) busy() bool {
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", p.PID))
 	return len(threads) == 0 || slices.ContainsFunc(threads, func(dir string) bool {
 		_, stat, ok := readStat(dir)
-		return !ok || stat[statState] != "S"
+		return !ok || stat[statState] != "S" && stat[statState] != "T"
 	})
 }
