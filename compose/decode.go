@@ -13,6 +13,8 @@ import (
 	"github.com/compose-spec/compose-go/v2/template"
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/compose-spec/compose-go/v2/validation"
+
+	"github.com/twomachine/twomachine/internal/testcache"
 )
 
 const generalFix = "see this key in the Compose file reference"
@@ -26,6 +28,7 @@ func decode(ctx context.Context, r *report, e *entry, env variables) *types.Proj
 	d := decoder{entry: e, env: env}
 	for _, l := range e.layers {
 		rejectHomeless(r, l.node)
+		trackInherited(l.node)
 	}
 	p, err := d.project(ctx, e.layers...)
 	if err == nil {
@@ -45,6 +48,18 @@ func decode(ctx context.Context, r *report, e *entry, env variables) *types.Proj
 		r.refuse(e.pos, valueFix("", err), "%s.%s: %s", e.section, e.name, reason(err))
 	}
 	return nil
+}
+
+// trackInherited tells go test of the variables whose values compose-go may take from the environment.
+func trackInherited(definition *node) {
+	for _, n := range slices.Concat(definition.child("build", "args").live(), definition.child("environment").live()) {
+		switch {
+		case n.isNull():
+			testcache.Env(n.key)
+		case n.key == "" && !strings.Contains(n.text(), "="):
+			testcache.Env(n.text())
+		}
+	}
 }
 
 type decoder struct {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/twomachine/twomachine/internal/testcache"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -39,6 +40,7 @@ func firstPresent(r *report, dir string, names []string) string {
 	var first string
 	for _, name := range names {
 		file := filepath.Join(dir, name)
+		testcache.Files(file)
 		// A broken link counts, so that it is reported rather than passed over.
 		_, err := os.Lstat(file)
 		switch {
@@ -73,6 +75,7 @@ func resolve(dir, name string) string {
 }
 
 func exists(name string) bool {
+	testcache.Files(name)
 	_, err := os.Stat(name)
 	return !errors.Is(err, fs.ErrNotExist)
 }

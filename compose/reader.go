@@ -10,6 +10,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/loader"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/twomachine/twomachine/internal/testcache"
 	"github.com/twomachine/twomachine/internal/textfile"
 	"github.com/twomachine/twomachine/internal/yamlsize"
 	"github.com/twomachine/twomachine/topology"
@@ -76,6 +77,7 @@ func (rd *reader) root(files, envNames []string) (*project, variables) {
 // dotEnv returns a folder's .env if it is a file: Python keeps a folder there.
 func dotEnv(dir string) []envFile {
 	path := filepath.Join(dir, ".env")
+	testcache.Files(path)
 	if info, err := os.Stat(path); err != nil || info.IsDir() {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/twomachine/twomachine/internal/hint"
+	"github.com/twomachine/twomachine/internal/testcache"
 	"github.com/twomachine/twomachine/internal/textfile"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -51,6 +52,7 @@ func (r *report) reject(n *node, fix, format string, args ...any) {
 // all, the problem is put at from, the place that names it, when there is one.
 func (r *report) readText(name string, from topology.Pos) (string, bool) {
 	const maxFileSize = 4 << 20
+	testcache.Files(name)
 	data, err := textfile.Read(name, maxFileSize)
 	if err == nil {
 		err = textfile.Check(data)

@@ -81,7 +81,7 @@ func resolved(written types.MappingWithEquals, outer variables) variables {
 	for name, value := range written {
 		if value != nil {
 			vars[name] = *value
-		} else if inherited, ok := outer[name]; ok {
+		} else if inherited, ok := outer.lookup(name); ok {
 			vars[name] = inherited
 		}
 	}

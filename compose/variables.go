@@ -10,6 +10,7 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/template"
 
+	"github.com/twomachine/twomachine/internal/testcache"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -17,6 +18,8 @@ import (
 type variables map[string]string
 
 func processVariables() variables {
+	// go test does not see os.Environ. It is told of these variables here, and of the others in lookup.
+	testcache.Env(nameVariable, "COMPOSE_FILE", "COMPOSE_PROFILES")
 	env := variables{}
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
@@ -26,6 +29,7 @@ func processVariables() variables {
 }
 
 func (v variables) lookup(name string) (string, bool) {
+	testcache.Env(name)
 	value, ok := v[name]
 	return value, ok
 }

@@ -85,6 +85,9 @@ func TempDir() (string, error) {
 	return os.MkdirTemp("", tempPrefix+string(Self())+"-")
 }
 
+// IsTemp reports whether a path is in a folder that TempDir made for this process.
+func IsTemp(path string) bool { return strings.Contains(path, "/"+tempPrefix+string(Self())+"-") }
+
 // RemoveTemp removes the temporary folders of owners that are gone.
 func RemoveTemp(gone func(ID) bool) {
 	entries, _ := os.ReadDir(os.TempDir())

@@ -60,7 +60,7 @@ func (p *Provisioner) HostKit(ctx context.Context, m *topology.Machine) (kit *Ki
 	}
 	return &Kit{
 		Target: wire.HostDir, Links: files.Links, name: "programs-" + key, family: "programs-" + family, about: about,
-		open: func(context.Context) (func(*tar.Writer) error, error) { return files.Write, nil },
+		open: func(context.Context) (func(*tar.Writer) error, error) { return files.Write, nil }, hostFiles: files.Bundle,
 	}, need, err
 }
 

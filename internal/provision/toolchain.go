@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +31,9 @@ var networkTrouble = regexp.MustCompile(`dial tcp|i/o timeout|TLS handshake|conn
 // offline reports whether the failure lies with the network, not the code.
 func (e *goError) offline() bool { return networkTrouble.MatchString(e.output) }
 
+// buildEnv has the go command build static programs for Linux.
+func buildEnv(arch string) []string { return []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=" + arch} }
+
 // runGo runs the go command in dir, building static programs for the daemon.
 func (p *Provisioner) runGo(ctx context.Context, dir string, env []string, args ...string) error {
 	tool, err := exec.LookPath("go")
@@ -44,7 +48,7 @@ func (p *Provisioner) runGo(ctx context.Context, dir string, env []string, args 
 	defer func() { _ = os.RemoveAll(work) }() // prune removes one that stays
 	cmd := exec.CommandContext(ctx, tool, args...)
 	cmd.Dir = dir
-	cmd.Env = append(append(cmd.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+p.arch, "GOTMPDIR="+cmp.Or(os.Getenv("GOTMPDIR"), work)), env...)
+	cmd.Env = slices.Concat(cmd.Environ(), buildEnv(p.arch), []string{"GOTMPDIR=" + cmp.Or(os.Getenv("GOTMPDIR"), work)}, env)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 2 * time.Second
 	var output tail.Buffer

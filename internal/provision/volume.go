@@ -11,6 +11,7 @@ import (
 
 	"github.com/twomachine/twomachine/internal/docker"
 	"github.com/twomachine/twomachine/internal/owner"
+	"github.com/twomachine/twomachine/internal/provision/hostfs"
 	"github.com/twomachine/twomachine/internal/prune"
 	"github.com/twomachine/twomachine/internal/wire"
 )
@@ -26,6 +27,8 @@ type Kit struct {
 	about        string
 	// open does any slow work, and returns what writes the content.
 	open func(context.Context) (func(*tar.Writer) error, error)
+	// hostFiles is the content of a kit of the host's programs.
+	hostFiles *hostfs.Bundle
 }
 
 // Volume returns the name of a volume that holds the kit, filling one if need be.

@@ -11,6 +11,10 @@
 //
 // A test that could not run here, for want of a daemon, an image or a program,
 // is skipped with the reason. With TWOMACHINE_REQUIRE=1 it fails instead.
+//
+// Run and Lab tell go test what a lab is made of, so that a change to any of it
+// runs the test again. A result that depends on something else, such as an image
+// on the daemon, is not cached. docs/library.md has the details.
 package scenariotest
 
 import (
@@ -29,6 +33,7 @@ import (
 	"github.com/twomachine/twomachine/compose"
 	"github.com/twomachine/twomachine/internal/report"
 	"github.com/twomachine/twomachine/internal/shell"
+	"github.com/twomachine/twomachine/internal/testcache"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
@@ -92,8 +97,10 @@ func (o Options) install(t *topology.Topology) {
 func Run(t *testing.T, path string, opts ...Options) {
 	t.Helper()
 	o := single(t, opts)
+	trackInputs(t)
 	files, err := scenarios.Find(path)
 	check(t, err)
+	trackScenarios(path, files)
 	loaded, errs := make([]*scenarios.Scenario, len(files)), make([]error, len(files))
 	var topologies []*topology.Topology
 	for i, file := range files {
@@ -103,6 +110,7 @@ func Run(t *testing.T, path string, opts ...Options) {
 			topologies = append(topologies, loaded[i].Topology)
 		}
 	}
+	o.trackLabs(t.Context(), topologies...)
 	var daemon *machines.Daemon
 	defer func() { disconnect(t, daemon) }()
 	connect := sync.OnceFunc(func() {
@@ -155,11 +163,14 @@ func runOne(t *testing.T, s *scenarios.Scenario, o Options, daemon *machines.Dae
 func Lab(t testing.TB, opts ...Options) *machines.Lab {
 	t.Helper()
 	o, ctx := single(t, opts), withTimeToFail(t)
+	trackInputs(t)
 	plan, err := compose.Load(ctx, o.compose())
 	check(t, err)
-	if o.install(plan); o.RealProvider {
+	o.install(plan)
+	if o.RealProvider {
 		plan.UseRealProvider()
 	}
+	o.trackLabs(ctx, plan)
 	daemon, err := o.daemonForLab(t)
 	check(t, err)
 	lab, err := daemon.Start(ctx, plan)
@@ -228,6 +239,7 @@ func check(t testing.TB, err error) {
 
 func unavailable(t testing.TB, reason string) {
 	t.Helper()
+	testcache.Disable() // what is missing may be there next time
 	if required, _ := strconv.ParseBool(os.Getenv("TWOMACHINE_REQUIRE")); required {
 		t.Fatal("could not run here, and TWOMACHINE_REQUIRE is set:", report.Plain(reason))
 	}

@@ -52,10 +52,8 @@ func TestByHandAgain(t *testing.T) {
 }
 `
 
-// TestFromAnotherModule runs go test as a user would, on a module that imports this one.
-func TestFromAnotherModule(t *testing.T) {
-	client := labtest.Client(t)
-	dir := labtest.Files(t, usersModule)
+// writeModule makes dir a module that imports this one, with more lines in its go.mod.
+func writeModule(t *testing.T, dir, more string) {
 	root, err := filepath.Abs("../..")
 	labtest.Must(t, err)
 	goMod, err := os.ReadFile(root + "/go.mod")
@@ -63,11 +61,18 @@ func TestFromAnotherModule(t *testing.T) {
 	goSum, err := os.ReadFile(root + "/go.sum")
 	labtest.Must(t, err)
 	const ours = "github.com/twomachine/twomachine"
-	for name, text := range map[string]string{
-		// With our requirements as its own, it needs nothing that is not downloaded already.
-		"go.mod": strings.Replace(string(goMod), ours, "example.com/app", 1) + "require " + ours + " v0.0.0\nreplace " + ours + " => \"" + root + "\"\n",
-		"go.sum": string(goSum),
+	// With our requirements as its own, it needs nothing that is not downloaded already.
+	text := strings.Replace(string(goMod), ours, "example.com/app", 1) + "require " + ours + " v0.0.0\nreplace " + ours + " => \"" + root + "\"\n"
+	labtest.Write(t, dir+"/go.mod", []byte(text+more))
+	labtest.Write(t, dir+"/go.sum", goSum)
+}
 
+// TestFromAnotherModule runs go test as a user would, on a module that imports this one.
+func TestFromAnotherModule(t *testing.T) {
+	client := labtest.Client(t)
+	dir := labtest.Files(t, usersModule)
+	writeModule(t, dir, "")
+	for name, text := range map[string]string{
 		"e2e/testdata/passes.txtar":     "Go: ./cmd/hello\nsurface$ ssh engine hello\nstdout 'from engine'\n",
 		"e2e/testdata/more/fails.txtar": "surface$ false\n-- compose.yaml --\nservices: {surface: {network_mode: none}}\n",
 		"e2e/testdata/bad.txtar":        "exsts surface:x\n",

@@ -3,6 +3,7 @@ package hostfs
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -41,6 +42,18 @@ func findSystem(name string) string {
 	return file
 }
 
+// Candidates lists every path at which a program of this name is looked for.
+func Candidates(name string) []string {
+	if strings.Contains(name, "/") {
+		return []string{name}
+	}
+	var paths []string
+	for _, dir := range append(filepath.SplitList(os.Getenv("PATH")), "/usr/bin", "/bin", "/usr/sbin") {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}
+
 // Base returns the root file system of the base image: the host's shell, core
 // utilities and OpenSSH client, unchanged, and with no data of the host's.
 func Base() (*Bundle, error) {
@@ -63,7 +76,13 @@ func Base() (*Bundle, error) {
 	}
 	libs, packed := libraries{}, map[string]string{}
 	for _, name := range slices.Concat(essential, optional) {
-		file, err := filepath.EvalSymlinks(findSystem(name))
+		found := findSystem(name)
+		if filepath.Dir(found) == "/usr/bin" { // nothing comes before it
+			b.consulted = append(b.consulted, found)
+		} else {
+			b.consulted = append(b.consulted, Candidates(name)...)
+		}
+		file, err := filepath.EvalSymlinks(found)
 		if err != nil || !isFile(file) {
 			if slices.Contains(essential, name) {
 				return nil, &MissingError{name}

@@ -19,6 +19,8 @@ import (
 // A Bundle is a tree of files, most of them still on the host's disk.
 type Bundle struct {
 	entries map[string]entry
+	// consulted lists the other paths of the host that decided what the entries are.
+	consulted []string
 }
 
 // An entry is a folder, unless source, data or link is set.
@@ -66,6 +68,17 @@ func (b *Bundle) Key() (string, error) {
 		}
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil)[:8]), nil
+}
+
+// Inputs lists the paths of the host at which a change could give another bundle. Some do not exist.
+func (b *Bundle) Inputs() []string {
+	paths := slices.Clone(b.consulted)
+	for _, e := range b.entries {
+		if e.source != "" {
+			paths = append(paths, e.source)
+		}
+	}
+	return paths
 }
 
 // Write adds the tree to an archive. All of it is root's, and readable by all.

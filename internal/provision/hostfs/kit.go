@@ -61,6 +61,7 @@ func NewKit() *Kit {
 
 // AddProgram adds a program, by name or path, ahead of any that the image has.
 func (k *Kit) AddProgram(name string) error {
+	k.consulted = append(k.consulted, Candidates(name)...)
 	file, err := exec.LookPath(name)
 	if err != nil {
 		// Servers live in folders that an ordinary user's PATH lacks.
@@ -164,6 +165,7 @@ func (k *Kit) link(link wire.Link, target string) {
 }
 
 func (k *Kit) addCommand(name, file string, link wire.Link) error {
+	k.consulted = append(k.consulted, file)
 	file, err := filepath.EvalSymlinks(file)
 	if err != nil {
 		return err
@@ -203,6 +205,7 @@ func (k *Kit) addInterpreter(shebang []string) error {
 	}
 	for _, word := range shebang[1:] {
 		if !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
+			k.consulted = append(k.consulted, Candidates(word)...)
 			file := findSystem(word)
 			if file == "" {
 				return &MissingError{word}
@@ -286,6 +289,7 @@ func (k *Kit) addFolder(dir string) error {
 		case walkErr != nil:
 			return fs.SkipDir
 		case d.IsDir():
+			k.consulted = append(k.consulted, file)
 			k.add(path.Join("root", file), entry{mode: 0o755})
 		case d.Type().IsRegular():
 			_, _ = k.addFile(file)

@@ -1,0 +1,114 @@
+package scenariotest
+
+import (
+	"context"
+	"flag"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/twomachine/twomachine/internal/provision"
+	"github.com/twomachine/twomachine/internal/testcache"
+	"github.com/twomachine/twomachine/topology"
+)
+
+// trackInputs has go test told of the files that are loaded from now on. Call it before anything else.
+func trackInputs(t testing.TB) {
+	if logFile := flag.Lookup("test.testlogfile"); logFile != nil {
+		testcache.Begin(logFile.Value.String())
+	}
+	t.Cleanup(func() {
+		if t.Skipped() { // the cause, such as a kernel that lacks a fault, may go away unseen
+			testcache.Disable()
+		}
+		if err := testcache.End(); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+// trackScenarios makes inputs of the scenario files and of the folders in which a new one would be found.
+func trackScenarios(root string, files []string) {
+	if !testcache.Active() {
+		return
+	}
+	for _, file := range files {
+		testcache.Files(file, filepath.Join(filepath.Dir(file), "model.yaml"))
+	}
+	root += string(filepath.Separator) // which follows a link
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() { // scenarios.Find has reported any error
+			return nil
+		}
+		name := entry.Name()
+		if path != root && (strings.HasPrefix(name, ".") || slices.Contains([]string{"vendor", "node_modules", "report-files"}, name)) {
+			return fs.SkipDir
+		}
+		testcache.Files(path)
+		return nil
+	})
+}
+
+// trackLabs makes inputs of all that the labs are made of, or else disables caching.
+func (o Options) trackLabs(ctx context.Context, plans ...*topology.Topology) {
+	var all []topology.Machine
+	for _, plan := range plans {
+		if plan.RealProvider && !o.RealProvider { // it will not run
+			continue
+		}
+		if usesOutsideState(plan) {
+			testcache.Disable()
+		}
+		for _, m := range plan.Machines {
+			trackMachineFiles(plan, &m)
+		}
+		all = append(all, plan.Machines...)
+	}
+	provision.TrackInputs(ctx, all)
+}
+
+// usesOutsideState reports whether a lab is given something that outlives it and that no file describes.
+func usesOutsideState(plan *topology.Topology) bool {
+	externalNetwork := func(n topology.Network) bool { return n.External != "" }
+	// A driver or its options can put any storage behind a volume.
+	externalVolume := func(v topology.Volume) bool {
+		return v.External != "" || v.Driver != "" && v.Driver != "local" || len(v.DriverOpts) > 0 && v.DriverOpts["type"] != "tmpfs"
+	}
+	sharedNamespace := func(n topology.Namespace) bool {
+		return !slices.Contains([]string{"", "none", "private", "shareable"}, n.Mode)
+	}
+	usesHost := func(m topology.Machine) bool {
+		c := m.Container
+		return c.Privileged || len(c.Devices) > 0 || c.VolumeDriver != "" || sharedNamespace(c.Network) || sharedNamespace(c.IPC)
+	}
+	return plan.RealProvider || slices.ContainsFunc(plan.Networks, externalNetwork) ||
+		slices.ContainsFunc(plan.Volumes, externalVolume) || slices.ContainsFunc(plan.Machines, usesHost)
+}
+
+func trackMachineFiles(plan *topology.Topology, m *topology.Machine) {
+	if m.Script.File != "" {
+		testcache.Files(m.Script.File)
+	}
+	for _, mount := range m.Mounts {
+		if mount.Kind == topology.BindMount {
+			testcache.Tree(mount.Source)
+		}
+	}
+	for _, file := range m.Files {
+		if file.Source != "" {
+			testcache.Tree(file.Source)
+		}
+	}
+	for _, option := range m.Container.SecurityOpt {
+		profile, isSeccomp := strings.CutPrefix(strings.Replace(option, "seccomp:", "seccomp=", 1), "seccomp=")
+		if !isSeccomp || strings.HasPrefix(profile, "{") {
+			continue
+		}
+		if !filepath.IsAbs(profile) && len(plan.Files) > 0 {
+			profile = filepath.Join(filepath.Dir(plan.Files[0]), profile)
+		}
+		testcache.Files(profile)
+	}
+}
