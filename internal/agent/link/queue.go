@@ -77,13 +77,19 @@ func (q *queue) message(kind netlink.HeaderType, attrs ...netlink.Attribute) net
 	}
 }
 
-// send returns once the kernel has acted. A keeper that cannot would go on to
-// fake a sound link, so it ends, and the host reports that.
-func (q *queue) send(m netlink.Message) {
-	if _, err := q.conn.Send(m); err != nil {
+// exitOnError ends a keeper that cannot work its queue, and the host reports that.
+// The keeper would otherwise go on, with faults that are not the ones asked for.
+func exitOnError(err error) {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "twomachine-agent: packet queue:", err)
 		os.Exit(1)
 	}
+}
+
+// send returns once the kernel has acted.
+func (q *queue) send(m netlink.Message) {
+	_, err := q.conn.Send(m)
+	exitOnError(err)
 }
 
 // segment says whether a run of up to 64 KiB, which the kernel passes around
@@ -107,16 +113,32 @@ func (q *queue) judgeUpTo(id, verdict uint32) {
 }
 
 // serve calls take for each packet, for ever.
-func (q *queue) serve(take func(packet)) {
+func (q *queue) serve(take func(packet)) { exitOnError(q.receive(take)) }
+
+// receive calls take for each packet, until the socket fails.
+func (q *queue) receive(take func(packet)) error {
 	for {
-		// An error is the kernel's reply to a verdict on a packet that it has let go.
-		messages, _ := q.conn.Receive()
+		messages, err := q.conn.Receive()
+		if err != nil && !isPassing(err) {
+			return err
+		}
 		for _, m := range messages {
 			if m.Header.Type == unix.NFNL_SUBSYS_QUEUE<<8|msgPacket {
 				take(decodePacket(m.Data[4:]))
 			}
 		}
 	}
+}
+
+// isPassing reports whether an error says nothing of the next read. The kernel sends one in reply to a verdict on a
+// packet that it has let go. The library gives such a reply as a bare number, and wraps a failure of the socket.
+func isPassing(err error) bool {
+	failure, ok := errors.AsType[*netlink.OpError](err)
+	if !ok {
+		return false
+	}
+	_, isReply := failure.Err.(unix.Errno) //nolint:errorlint // a wrapped number is not a reply
+	return isReply || errors.Is(err, unix.ENOBUFS) || errors.Is(err, unix.EINTR)
 }
 
 func decodePacket(data []byte) packet {

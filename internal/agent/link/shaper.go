@@ -69,7 +69,8 @@ func newShaper(number uint16) (*shaper, error) {
 	go func() {
 		rings, count := os.NewFile(uintptr(alarm), "alarm"), make([]byte, 8)
 		for {
-			_, _ = rings.Read(count) // at worst it looks too early
+			_, err := rings.Read(count)
+			exitOnError(err)
 			s.update(func() {})
 		}
 	}()
