@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -42,15 +43,26 @@ func main() {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	go func() {
-		<-signals
-		interrupt(errInterrupted)
-		for s := range signals {
-			if s != syscall.SIGHUP { // of which a closed terminal can send two
-				os.Exit(int(exitInterrupted)) // the watcher removes what is left
-			}
-		}
+		awaitSecondSignal(signals, func() { interrupt(errInterrupted) })
+		os.Exit(int(exitInterrupted)) // the watcher removes what is left
 	}()
 	os.Exit(int(execute(ctx, os.Args[1:], os.Stdout, os.Stderr)))
+}
+
+// signalWindow is how long after the first signal others count as the same one. timeout(1), for example,
+// signals the command and then its process group.
+const signalWindow = time.Second
+
+// awaitSecondSignal calls onFirst at the first signal, and returns at one that asks for an exit at once.
+func awaitSecondSignal(signals <-chan os.Signal, onFirst func()) {
+	<-signals
+	first := time.Now()
+	onFirst()
+	for s := range signals {
+		if s != syscall.SIGHUP && time.Since(first) > signalWindow { // a closed terminal can send SIGHUP twice
+			return
+		}
+	}
 }
 
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) exitCode {
