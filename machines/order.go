@@ -1,6 +1,7 @@
 package machines
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -96,7 +97,10 @@ func (m *Machine) awaitDependencies(ctx context.Context) error {
 	}
 	for _, dep := range m.plan.DependsOn {
 		other := m.lab.Machine(dep.Machine)
-		s := map[topology.Condition]*stage{topology.Started: other.launched, topology.Healthy: other.healthy, topology.Completed: other.completed()}[dep.Condition]
+		stages := map[topology.Condition]*stage{
+			topology.Started: other.launched, topology.Healthy: other.healthy, topology.Completed: other.completed(),
+		}
+		s := stages[cmp.Or(dep.Condition, topology.Started)]
 		if err := s.await(ctx); err != nil && (!dep.Optional || ctx.Err() != nil) {
 			return err
 		}

@@ -50,7 +50,7 @@ type Dependency struct {
 	Optional bool
 }
 
-// A Condition is what a Dependency waits for.
+// A Condition is what a Dependency waits for. An empty one means Started.
 type Condition string
 
 // The conditions, spelt as in Compose.

@@ -39,6 +39,14 @@ func Traits() []Trait {
 	}
 }
 
+func traitFix() string {
+	var names []string
+	for _, known := range Traits() {
+		names = append(names, string(known))
+	}
+	return "use one of: " + strings.Join(names, ", ")
+}
+
 // conflicts lists the pairs that no machine can have.
 var conflicts = [][2]Trait{{MissingHome, ReadOnlyHome}, {MissingHome, FullHome}, {ReadOnlyHome, FullHome}, {MissingHome, ShortPath}}
 
@@ -61,11 +69,7 @@ func (t *Topology) AddTrait(machine string, trait Trait, pos Pos) error {
 		return Problems{{Pos: pos, Message: fmt.Sprintf(format, args...), Fix: fix}}
 	}
 	if !slices.Contains(Traits(), trait) {
-		var names []string
-		for _, known := range Traits() {
-			names = append(names, string(known))
-		}
-		return refuse("use one of: "+strings.Join(names, ", "), "unknown trait %q", trait)
+		return refuse(traitFix(), "unknown trait %q", trait)
 	}
 	var chosen []*Machine
 	var logins []string

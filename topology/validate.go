@@ -30,6 +30,10 @@ func (t *Topology) Validate() error {
 		prefixes[m.VarPrefix()] = m.Name
 		t.validateRole(m, report)
 		t.validateReferences(m, report)
+		validateChoices(m, report)
+	}
+	if !slices.Contains([]Layout{"", Distinct, Same}, t.Layout) {
+		ps = append(ps, Problem{Message: fmt.Sprintf("unknown layout %q", t.Layout), Fix: "use distinct or same"})
 	}
 	return ps.Err()
 }
@@ -63,6 +67,28 @@ func (t *Topology) validateRole(m *Machine, report reporter) {
 	for _, p := range m.PrivatePaths() {
 		if !path.IsAbs(p) {
 			report("begin it with /", "%s: the path %q is not absolute", m.Name, p)
+		}
+	}
+}
+
+// validateChoices refuses values that are none of this package's constants. Only a topology written by hand has any.
+func validateChoices(m *Machine, report reporter) {
+	for _, trait := range m.Traits {
+		if !slices.Contains(Traits(), trait) {
+			report(traitFix(), "%s has the unknown trait %q", m.Name, trait)
+		}
+	}
+	if !slices.Contains([]PullPolicy{PullMissing, "missing", PullAlways, PullNever}, m.Image.Pull) {
+		report("use PullMissing, PullAlways or PullNever", "%s has the unknown pull policy %q", m.Name, m.Image.Pull)
+	}
+	for _, mount := range m.Mounts {
+		if !slices.Contains([]MountKind{"", VolumeMount, BindMount, TmpfsMount}, mount.Kind) {
+			report("use VolumeMount, BindMount or TmpfsMount", "%s has a mount of the unknown kind %q at %s", m.Name, mount.Kind, mount.Target)
+		}
+	}
+	for _, dep := range m.DependsOn {
+		if !slices.Contains([]Condition{"", Started, Healthy, Completed}, dep.Condition) {
+			report("use Started, Healthy or Completed", "%s waits for the unknown condition %q of %s", m.Name, dep.Condition, dep.Machine)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package topology_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/twomachine/twomachine/topology"
@@ -35,6 +36,13 @@ func TestValidate(t *testing.T) {
 			"db depends on cache, which is not in the lab", "add that service, or remove the reference"},
 		{"db", func(m *machine) { m.Container.VolumesFrom = []topology.VolumesFrom{{Machine: "cache"}} },
 			"db depends on cache, which is not in the lab", "add that service, or remove the reference"},
+		{"engine", func(m *machine) { m.Traits = []topology.Trait{"spaced-path"} }, `engine has the unknown trait "spaced-path"`,
+			"use one of: " + strings.ReplaceAll(strings.Trim(fmt.Sprint(topology.Traits()), "[]"), " ", ", ")},
+		{"db", func(m *machine) { m.Image.Pull = "Always" }, `db has the unknown pull policy "Always"`, "use PullMissing, PullAlways or PullNever"},
+		{"db", func(m *machine) { m.Mounts = []topology.Mount{{Kind: "tempfs", Target: "/x"}} },
+			`db has a mount of the unknown kind "tempfs" at /x`, "use VolumeMount, BindMount or TmpfsMount"},
+		{"db", func(m *machine) { m.DependsOn = []topology.Dependency{{Machine: "engine", Condition: "healthy"}} },
+			`db waits for the unknown condition "healthy" of engine`, "use Started, Healthy or Completed"},
 		{"db", func(m *machine) { m.Container.IPC.Machine = "db" }, "db depends on itself, directly or through others", "remove one of the dependencies"},
 	} {
 		top := withDefaults(t, usual(), "")
