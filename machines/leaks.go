@@ -183,6 +183,8 @@ func (l *Lab) FindLeaks(ctx context.Context) ([]Leak, error) {
 
 const inLog = "its log"
 
+var fileParts = map[wire.FilePart]string{wire.InContent: "the file ", wire.InName: "the name of ", wire.InTarget: "the target of the link "}
+
 func (m *Machine) findLeaks(ctx context.Context) error {
 	req := wire.LeakSearch{Age: time.Since(m.lab.born), Skip: m.notItsToWrite()}
 	// The scripted model writes no file, but a command there may.
@@ -202,7 +204,7 @@ func (m *Machine) findLeaks(ctx context.Context) error {
 	for _, l := range found {
 		where := inLog
 		if l.Path != "" {
-			where = "the file " + mask(l.Path)
+			where = fileParts[l.Part] + mask(l.Path)
 		}
 		if l.Name == "" {
 			m.lab.warn(topology.Problem{Message: fmt.Sprintf("on %s, %s has more than %d GiB, so only its ends were searched for credentials", m.plan.Name, where, wire.MaxSearched>>30)})

@@ -58,8 +58,8 @@ func (a *agent) findLeaks(ctx context.Context, req wire.LeakSearch) (leaks []wir
 		case err != nil: // it has gone meanwhile, or is another user's on a network disk
 		case slices.Contains(req.Skip, name) && entry.IsDir():
 			return fs.SkipDir
-		case entry.Type().IsRegular() && !slices.Contains(req.Skip, name) && changedSince(name, since):
-			found, err := searchFile(name, finder)
+		case !slices.Contains(req.Skip, name) && changedSince(name, since):
+			found, err := searchEntry(name, entry, finder)
 			leaks = append(leaks, found...)
 			return err
 		}
@@ -72,7 +72,38 @@ func (a *agent) findLeaks(ctx context.Context, req wire.LeakSearch) (leaks []wir
 // cannot be set back.
 func changedSince(name string, since time.Time) bool {
 	var stat syscall.Stat_t
-	return syscall.Lstat(name, &stat) == nil && stat.Size > 0 && time.Unix(stat.Ctim.Unix()).After(since)
+	return syscall.Lstat(name, &stat) == nil && time.Unix(stat.Ctim.Unix()).After(since)
+}
+
+// searchEntry searches the name of an entry of any kind, and a link's target or a file's content.
+func searchEntry(name string, entry fs.DirEntry, finder *leak.Finder) (leaks []wire.Leak, _ error) {
+	// The whole path is searched, since an encoded value may have slashes. It is reported once, where it ends.
+	inPath := searchText(name, finder)
+	for _, f := range inPath {
+		isSame := func(above leak.Finding) bool { return above.Name == f.Name }
+		if !slices.ContainsFunc(searchText(filepath.Dir(name), finder), isSame) {
+			leaks = append(leaks, wire.Leak{Name: f.Name, Form: string(f.Form), Path: name, Part: wire.InName})
+		}
+	}
+	if entry.Type() == fs.ModeSymlink {
+		target, _ := os.Readlink(name) // it may have gone meanwhile
+		for _, f := range searchText(target, finder) {
+			leaks = append(leaks, wire.Leak{Name: f.Name, Form: string(f.Form), Path: name, Part: wire.InTarget})
+		}
+	}
+	info, err := entry.Info()
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return leaks, nil
+	}
+	inContent, err := searchFile(name, finder)
+	return append(leaks, inContent...), err
+}
+
+func searchText(text string, finder *leak.Finder) []leak.Finding {
+	var watcher leak.Watcher
+	watcher.Watch(finder)
+	_, _ = io.WriteString(&watcher, text) // it never fails
+	return watcher.Found()
 }
 
 // searchFile reads only the ends of a huge file, which may be terabytes of holes.

@@ -26,4 +26,17 @@ type LeakSearch struct {
 
 // A Leak is a secret in a file or, with no Path, in the command's output. With
 // no Name, it is a file of more than MaxSearched, whose middle was not searched.
-type Leak struct{ Name, Form, Path string }
+type Leak struct {
+	Name, Form, Path string
+	Part             FilePart
+}
+
+// A FilePart is the part of a file, folder or link that holds a secret.
+type FilePart int
+
+// The parts.
+const (
+	InContent FilePart = iota
+	InName
+	InTarget
+)
