@@ -49,6 +49,11 @@ func (m *Machine) runCommand(ctx context.Context) error {
 	if err := m.launch(ctx); err != nil {
 		return err
 	}
+	return m.finishLaunch(ctx)
+}
+
+// finishLaunch runs the hooks of a command that has started, and waits until it is healthy.
+func (m *Machine) finishLaunch(ctx context.Context) error {
 	if err := m.runHooks(ctx, "post_start", m.command.PostStart); err != nil {
 		return err
 	}

@@ -152,6 +152,9 @@ func (k *keeper) open(ctx context.Context) (wire.KeeperInfo, error) {
 		return wire.KeeperInfo{}, fmt.Errorf("%s has no keeper", k.machine)
 	}
 	if k.info == nil {
+		// A keeper can be opened only once, so its answer must not be lost to a cancellation.
+		ctx, cancel := unstoppable(ctx)
+		defer cancel()
 		info, err := ask(ctx, k, wire.OpenKeeper, false)
 		if err != nil {
 			return info, err

@@ -152,6 +152,11 @@ func explain(ctx, life context.Context, machine string, err error) error {
 		select {
 		case <-life.Done():
 			return context.Cause(life)
+		case <-ctx.Done():
+			if life.Err() != nil { // which may be why ctx ended
+				return context.Cause(life)
+			}
+			return fmt.Errorf("%w; before that, on %s: %w", context.Cause(ctx), machine, err)
 		case <-time.After(obituaryLimit + time.Second):
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -17,6 +18,9 @@ import (
 
 // killedStatus is that of a process that SIGKILL ended.
 const killedStatus = 128 + 9
+
+// killTimeout is how long the daemon gets to report the end of a container that it has killed.
+const killTimeout = time.Minute
 
 // An uptime is a machine's time from a boot to a crash.
 type uptime struct {
@@ -54,6 +58,9 @@ func (m *Machine) reach() (*uptime, error) {
 // Freeze stops every process, unknown to any of them. Its kernel goes on, so
 // connections stay open and new ones are accepted, but nothing answers. Until
 // [Machine.Thaw], other calls on the machine fail.
+//
+// If ctx has ended, Freeze changes nothing. Once it has begun it runs to its end,
+// so that the machine is never left half frozen. Thaw and Crash do the same.
 func (m *Machine) Freeze(ctx context.Context) error {
 	m.power.Lock()
 	defer m.power.Unlock()
@@ -62,10 +69,16 @@ func (m *Machine) Freeze(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	ctx = context.WithoutCancel(ctx)
 	if _, err := call(ctx, m, wire.Pause, true); err != nil {
 		return err
 	}
 	if err := m.lab.client.Pause(ctx, m.container); err != nil {
+		ctx, cancel := unstoppable(ctx)
+		defer cancel()
 		_, _ = call(ctx, m, wire.Pause, false) // the first failure says more
 		return fmt.Errorf("freezing %s: %w", m.plan.Name, err)
 	}
@@ -89,6 +102,10 @@ func (m *Machine) Thaw(ctx context.Context) error {
 
 func (m *Machine) unfreeze(ctx context.Context) error {
 	if u := m.uptime.Load(); u.frozen.Load() && u.life.Err() == nil {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		ctx := context.WithoutCancel(ctx)
 		if err := m.lab.client.Unpause(ctx, m.container); err != nil {
 			u.stuck = fmt.Errorf("thawing %s: %w", m.plan.Name, err)
 			return u.stuck
@@ -96,7 +113,7 @@ func (m *Machine) unfreeze(ctx context.Context) error {
 		u.stuck = nil
 		u.frozen.Store(false)
 		if !u.crashed.Load() {
-			_, err := call(context.WithoutCancel(ctx), m, wire.Pause, false)
+			_, err := call(ctx, m, wire.Pause, false)
 			return cmp.Or(err, m.guardLog(ctx))
 		}
 		return m.guardLog(ctx)
@@ -131,18 +148,36 @@ func (m *Machine) Crash(ctx context.Context) error {
 	info, err := m.openKeeper(ctx)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
-	} else if err != nil || !canPurge(info) {
-		return m.powerOff(ctx, u)
 	}
-	keeper := m.namespaceOwner().keeper
-	ctx, cancel := unstoppable(ctx)
-	defer cancel()
-	if _, err := askFor(ctx, m.lab, keeper, wire.Mute, false); err != nil {
+	ctx = context.WithoutCancel(ctx)
+	if err == nil && !canPurge(info) {
+		err = fmt.Errorf("the daemon's kernel lacks what a reset needs: %s", cmp.Or(info.NoFilter, info.NoQueue, info.NoRaw))
+	}
+	if err != nil {
+		return m.crashWithoutReset(ctx, u, err)
+	}
+	askKeeper := func(method wire.Method[wire.None, wire.None]) error {
+		ctx, cancel := unstoppable(ctx)
+		defer cancel()
+		_, err := askFor(ctx, m.lab, m.namespaceOwner().keeper, method, false)
+		return err
+	}
+	if err := askKeeper(wire.Mute); err != nil {
 		return err
 	}
 	offErr := m.powerOff(ctx, u)
-	_, err = askFor(ctx, m.lab, keeper, wire.Purge, false)
-	return cmp.Or(offErr, err)
+	return cmp.Or(offErr, askKeeper(wire.Purge))
+}
+
+func (m *Machine) crashWithoutReset(ctx context.Context, u *uptime, why error) error {
+	if err := m.powerOff(ctx, u); err != nil {
+		return err
+	}
+	m.lab.warn(topology.Problem{
+		Pos: m.plan.Pos, Message: fmt.Sprintf("when %s crashed, its peers saw their connections closed and not reset: %v", m.plan.Name, why),
+		Fix: "run twomachine doctor to see which faults this daemon supports",
+	})
+	return nil
 }
 
 // killFrozen has every process but the first die at the thaw, without running.
@@ -186,14 +221,17 @@ func (m *Machine) powerOff(ctx context.Context, u *uptime) error {
 	select {
 	case <-u.life.Done():
 		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	case <-time.After(killTimeout):
+		return fmt.Errorf("crashing %s: its container did not end within %v", m.plan.Name, killTimeout)
 	}
 }
 
 // Boot brings a crashed machine back with the same disk, address and host key.
 // What was in memory is gone, tmpfs mounts such as /tmp included. It returns
 // when the machine's own command has started again and is healthy.
+//
+// If ctx has ended, Boot changes nothing. Otherwise the machine comes up and its
+// command starts; ctx cuts short only its post_start hooks and the wait for health.
 func (m *Machine) Boot(ctx context.Context) error {
 	m.power.Lock()
 	defer m.power.Unlock()
@@ -201,6 +239,20 @@ func (m *Machine) Boot(ctx context.Context) error {
 	if !old.crashed.Load() {
 		return errors.Join(context.Cause(old.life), fmt.Errorf("the machine %s has not crashed", m.plan.Name))
 	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err := m.restart(context.WithoutCancel(ctx), old, next); err != nil {
+		return err
+	}
+	if m.command.PID1 && m.finishedWell() {
+		return nil
+	}
+	return m.finishLaunch(ctx)
+}
+
+// restart brings the machine up, and starts its command.
+func (m *Machine) restart(ctx context.Context, old, next *uptime) error {
 	if m.command.PID1 {
 		err := m.powerOn(ctx, next)
 		if err == nil {
@@ -217,7 +269,7 @@ func (m *Machine) Boot(ctx context.Context) error {
 		}
 		m.uptime.Store(next)
 	}
-	return m.runCommand(ctx)
+	return m.launch(ctx)
 }
 
 // volatile lists the folders that are kept in memory, and by this machine alone.

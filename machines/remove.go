@@ -28,7 +28,8 @@ func (l *Lab) remove() error {
 		return nil
 	case keep:
 		if err := l.removeOwn(); err != nil {
-			return err
+			// The next lab must not meet what is left of this one, so the site goes too.
+			return errors.Join(err, l.site.remove())
 		}
 	default:
 		return l.removeAll()
