@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/containerd/errdefs"
+	"github.com/distribution/reference"
 	"github.com/docker/docker/client"
 
 	"github.com/twomachine/twomachine/internal/owner"
@@ -150,4 +151,11 @@ func readMessages(body io.ReadCloser, each func(message)) error {
 		}
 		each(m)
 	}
+}
+
+// SameImageName reports whether two names are spellings of one, as app and docker.io/library/app:latest are.
+func SameImageName(a, b string) bool {
+	first, errA := reference.ParseDockerRef(a)
+	second, errB := reference.ParseDockerRef(b)
+	return errA == nil && errB == nil && first.String() == second.String()
 }

@@ -56,7 +56,9 @@ func (p *Provisioner) build(ctx context.Context, want topology.Image) (docker.Im
 				"if that is too old for the file, upgrade Docker, or build with docker buildx and name the result in image", syntax)
 		}
 	}
-	id, err := build(ctx, plan, want.Platform, write, func(step string) { p.progress("building " + buildName(want) + ": " + step) })
+	id, err := p.builds.get(ctx, p.buildKey(plan, source, want.Platform), func() (string, error) {
+		return build(ctx, plan, want.Platform, write, func(step string) { p.progress("building " + buildName(want) + ": " + step) })
+	})
 	if failure, ok := errors.AsType[*docker.BuildError](err); ok {
 		if failure.Pull {
 			return docker.Image{}, docker.UnavailableFor(notBuilt(want, err.Error(), "check the name of the image that it starts from, or run docker login"))
@@ -75,6 +77,22 @@ func (p *Provisioner) build(ctx context.Context, want topology.Image) (docker.Im
 		}
 	}
 	return p.freshImage(ctx, id)
+}
+
+// buildKey is equal for builds that ask for the same thing, however they spell it and whatever they call the result.
+// Such builds must be one, since a step may give another result each time that it runs.
+func (p *Provisioner) buildKey(plan topology.Build, source *buildContext, platform string) string {
+	var ignored []string
+	if source.ignored != nil { // the context is local
+		plan.Context, plan.Inline = source.dir, string(source.dockerfile)
+		for _, pattern := range source.ignored.Patterns() {
+			ignored = append(ignored, fmt.Sprint(pattern.Exclusion(), pattern))
+		}
+	}
+	// Maps are printed in the order of their keys, and an empty map or list is printed as a nil one is.
+	return digest(fmt.Sprintf("%q %q %q %q %q %q %q %q %q %q", plan.Context, plan.Dockerfile, plan.Inline, plan.Target, plan.Args,
+		plan.Labels, plan.Network, plan.ExtraHosts, plan.CacheFrom, ignored),
+		fmt.Sprint(plan.ShmSize, plan.NoCache, plan.Pull), cmp.Or(platform, "linux/"+p.arch))
 }
 
 // buildName tells a build from the others, which may have the same context.

@@ -26,6 +26,7 @@ type Provisioner struct {
 	hostKits memo[*hostfs.Kit]
 	volumes  memo[string]
 	images   memo[docker.Image]
+	builds   memo[string]
 	shared   memo[bool]
 }
 
@@ -45,6 +46,7 @@ func (p *Provisioner) Forget() {
 	p.hostKits.forget()
 	p.volumes.forget()
 	p.images.forget()
+	p.builds.forget()
 	p.shared.forget()
 }
 
