@@ -17,7 +17,8 @@ func TestACredentialInANameIsFound(t *testing.T) {
 	must(t, err)
 	found := fmt.Sprint(leaks)
 	contains(t, found, "on surface, in the name of /tmp/empty-[masked KEY]", "the name of /tmp/pipe-[masked KEY]",
-		"the name of /tmp/folder-[masked KEY]", "the target of the link /tmp/link", "in hex on surface, in the name of /tmp/encoded-[masked KEY]")
+		"the name of /tmp/folder-[masked KEY]", "the target of the link /tmp/link",
+		"in hex on surface, in the name of /tmp/encoded-[masked KEY]")
 	if len(leaks) != 5 || strings.Contains(found, lab.Machine("engine").Credentials()[0].Value) {
 		t.Errorf("want five leaks and no value, got %s", found)
 	}

@@ -83,7 +83,7 @@ func validateChoices(m *Machine, report reporter) {
 	}
 	for _, mount := range m.Mounts {
 		if !slices.Contains([]MountKind{"", VolumeMount, BindMount, TmpfsMount}, mount.Kind) {
-			report("use VolumeMount, BindMount or TmpfsMount", "%s has a mount of the unknown kind %q at %s", m.Name, mount.Kind, mount.Target)
+			report("use VolumeMount, BindMount or TmpfsMount", "%s has a mount of the unknown kind %q", m.Name, mount.Kind)
 		}
 	}
 	for _, dep := range m.DependsOn {

@@ -166,8 +166,9 @@ func trackGoPackages(ctx context.Context, root string, paths []string) error {
 	}
 	// The daemon's architecture is not known yet. It matters only if a package has files for some architectures alone.
 	others := slices.DeleteFunc([]string{"amd64", "arm64"}, func(arch string) bool { return arch == runtime.GOARCH })
+	args := append([]string{"list", "-deps", "-buildvcs=false", "-json=" + listedFields, "--"}, paths...)
 	for _, arch := range append([]string{runtime.GOARCH}, others...) {
-		listed, err := askGo[listedPackage](ctx, root, arch, append([]string{"list", "-deps", "-buildvcs=false", "-json=" + listedFields, "--"}, paths...)...)
+		listed, err := askGo[listedPackage](ctx, root, arch, args...)
 		if err != nil {
 			return err
 		}

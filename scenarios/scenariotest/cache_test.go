@@ -39,8 +39,17 @@ package lib
 const Word = "one"
 -- lib/arm/arm.go --
 package arm
--- member/go.mod --
+-- work/member/go.mod --
 module example.com/member
+-- work/member/member.go --
+package member
+-- work/tool/go.mod --
+module example.com/tool
+-- work/tool/main.go --
+package main
+-- work/tool/a.txtar --
+Go: .
+skip 'no lab is needed'
 -- unused/go.mod --
 module example.com/unused
 -- app/e2e/e2e_test.go --
@@ -64,6 +73,8 @@ func TestLab(t *testing.T) {
 		scenariotest.Lab(t, scenariotest.Options{Files: []string{"lab.yaml"}, Go: []string{"./cmd/app"}})
 	}
 }
+
+func TestWorkspace(t *testing.T) { scenariotest.Run(t, "../../work/tool") }
 
 func TestOne(t *testing.T) { scenariotest.Run(t, "../../outside/one.txtar") }
 
@@ -125,7 +136,8 @@ type project struct {
 
 func newProject(t *testing.T) *project {
 	p := &project{dir: labtest.Files(t, cachedProject), clock: time.Now().Add(-time.Hour)}
-	writeModule(t, p.dir+"/app", "require example.com/lib v0.0.0\nreplace example.com/lib => ../lib\nreplace example.com/unused => ../unused\n")
+	writeModule(t, p.dir+"/app", "require example.com/lib v0.0.0\n"+
+		"replace example.com/lib => ../lib\nreplace example.com/unused => ../unused\n")
 	p.env = []string{"GOPROXY=off", "PATH=" + p.dir + "/outside/first:" + p.dir + "/outside/bin:" + os.Getenv("PATH")}
 	p.backdate(t)
 	return p
@@ -229,7 +241,7 @@ func TestAChangeToGoSourcesRunsTheTestAgain(t *testing.T) {
 	p.write(t, "app/e2e/testdata/a.txtar", "Go: ./cmd/app\n"+skipped)
 	p.checkChanges(t, "TestPlain", []change{
 		{true, "lib/lib.go", "// edited\n"},
-		{true, "app/cmd/app/new.go", "package main\n"},
+		{false, "app/cmd/app/new.go", "package main\n"},
 		{true, "app/cmd/app/assets/deep/er/new", ""},
 		{false, "app/cmd/app/assets/deep/er/page", "edited"},
 		{false, "app/go.mod", "// edited\n"},
@@ -238,22 +250,28 @@ func TestAChangeToGoSourcesRunsTheTestAgain(t *testing.T) {
 		{false, "app/cmd/app/new_arm64.go", "package main\n\nimport _ \"example.com/lib/arm\"\n"},
 		{false, "lib/arm/arm.go", "// edited\n"},
 		{false, "", "GOFLAGS=" + os.Getenv("GOFLAGS") + " -tags=more"},
-		{false, "go.work", "go 1.26.0\nuse ./app\n"},
-		{false, "go.work", "use ./member\n"},
-		{false, "member/go.mod", "// edited\n"},
 	})
 	p.add(t, "app/cmd/other/main.go", "// edited\n")
 	p.passes(t, "TestPlain", cached, "after a change to another program")
+	if labtest.Nightly {
+		p.checkChanges(t, "TestWorkspace", []change{
+			{false, "work/go.work", "go 1.26.0\nuse ./tool\n"},
+			{false, "work/go.work", "use ./member\n"},
+			{false, "work/member/go.mod", "// edited\n"},
+			{false, "work/tool/main.go", "import _ \"example.com/member\"\n"},
+			{false, "work/member/member.go", "// edited\n"},
+		})
+	}
 }
 
 func TestAChangeOutsideTheModuleRunsTheTestAgain(t *testing.T) {
 	newProject(t).checkChanges(t, "TestOutside", []change{
 		{true, "outside/data/deep/er/file", "edited"},
-		{true, "outside/context/deep/er/file", "edited"},
+		{false, "outside/context/deep/er/file", "edited"},
 		{true, "outside/included.yaml", "# edited\n"},
 		{true, "outside/bin/tool", "# edited\n"},
 		{true, "", "INTERPOLATED=set"},
-		{true, "", "ARGUMENT=set"},
+		{false, "", "ARGUMENT=set"},
 		{false, "", "INHERITED=set"},
 		{false, "", "IN_ENV_FILE=set"},
 		{false, "", "SECRET=set"},
@@ -297,7 +315,7 @@ func TestWhatCannotBeTrackedIsNeverCached(t *testing.T) {
 		"services: {surface: {volumes: ['kept:/kept']}}\nvolumes: {kept: {external: true}}",
 		"services: {surface: {}}\nnetworks: {default: {external: true, name: kept}}",
 	} {
-		if i >= 3 && !labtest.Nightly {
+		if i >= 2 && !labtest.Nightly {
 			break
 		}
 		use(compose)

@@ -62,7 +62,8 @@ func writeModule(t *testing.T, dir, more string) {
 	labtest.Must(t, err)
 	const ours = "github.com/twomachine/twomachine"
 	// With our requirements as its own, it needs nothing that is not downloaded already.
-	text := strings.Replace(string(goMod), ours, "example.com/app", 1) + "require " + ours + " v0.0.0\nreplace " + ours + " => \"" + root + "\"\n"
+	text := strings.Replace(string(goMod), ours, "example.com/app", 1)
+	text += "require " + ours + " v0.0.0\nreplace " + ours + " => \"" + root + "\"\n"
 	labtest.Write(t, dir+"/go.mod", []byte(text+more))
 	labtest.Write(t, dir+"/go.sum", goSum)
 }
