@@ -32,16 +32,28 @@ type supplies struct {
 	unshared map[string]bindSource
 	// securityOpt is the plan's, with seccomp profiles read in.
 	securityOpt []string
+	// warnings name the programs that stand in for others.
+	warnings topology.Problems
 }
 
 // Check builds each topology's Go packages and finds its programs, with no
 // daemon. It returns an error or nil for each: [topology.Problems] for bad
-// input, or one that matches [ErrUnavailable].
+// input, or one that matches [ErrUnavailable]. Progress is told if one
+// program would stand in for another, as [Lab.Warnings] would be.
 func Check(ctx context.Context, opts Options, topologies ...*topology.Topology) []error {
-	p := provision.New(nil, opts.progress())
+	progress := opts.progress()
+	p := provision.New(nil, progress)
+	var warnings topology.Problems
 	errs := make([]error, len(topologies))
 	for i, t := range topologies {
-		errs[i] = eachMachine(t, func(_ int, m *topology.Machine) error { return new(supplies).gather(ctx, p, t, m) })
+		all := make([]supplies, len(t.Machines))
+		errs[i] = eachMachine(t, func(n int, m *topology.Machine) error { return all[n].gather(ctx, p, t, m) })
+		for _, s := range all {
+			warnings = append(warnings, s.warnings...)
+		}
+	}
+	for _, w := range warnings.Sorted() {
+		progress("warning: " + w.String())
 	}
 	return errs
 }
@@ -110,7 +122,7 @@ func (s *supplies) gather(ctx context.Context, p *provision.Provisioner, t *topo
 	hostKit, need, hostErr := p.HostKit(ctx, m)
 	// The Go programs come last, so that their links win.
 	s.kits = slices.DeleteFunc([]*provision.Kit{p.Agent(), hostKit, goKit}, func(k *provision.Kit) bool { return k == nil })
-	s.need = need
+	s.need, s.warnings = need, provision.Warnings(m, hostKit, goKit)
 	return worst(goErr, hostErr, s.checkWrites(t, m), s.readScript(m), s.readSeccomp(t, m))
 }
 
@@ -118,25 +130,6 @@ func (d *Daemon) prepareHost(ctx context.Context, t *topology.Topology, all []su
 	return eachMachine(t, func(i int, m *topology.Machine) error {
 		all[i].addTrust(t, m)
 		return worst(checkRealKeys(t), all[i].gather(ctx, d.provisioner, t, m), all[i].readFiles(m), checkBinds(t, m))
-	})
-}
-
-// fetchImages holds a build back until the machines that it depends on have
-// their images, since its Dockerfile may start from one of those.
-func (d *Daemon) fetchImages(ctx context.Context, t *topology.Topology, all []supplies) error {
-	fetched := map[string]chan struct{}{}
-	for _, m := range t.Machines {
-		fetched[m.Name] = make(chan struct{})
-	}
-	return eachMachine(t, func(i int, m *topology.Machine) (err error) {
-		defer close(fetched[m.Name])
-		for _, dep := range m.DependsOn {
-			if m.Image.Build != nil {
-				<-fetched[dep.Machine]
-			}
-		}
-		all[i].image, err = d.provisioner.Image(ctx, m.Image)
-		return err
 	})
 }
 

@@ -103,6 +103,7 @@ func (l *Lab) furnish(ctx context.Context) error {
 	l.warnings = slices.Clone(l.site.warnings)
 	for _, m := range l.machines {
 		m.attachments = l.site.attachments[m.plan.Name]
+		l.warnings = append(l.warnings, m.supplies.warnings...)
 	}
 	if err := l.createVolumes(ctx, l.plan); err != nil {
 		return err

@@ -34,10 +34,12 @@ func (p *Provisioner) GoKit(ctx context.Context, packages []topology.GoPackage) 
 	var binaries []goBinary
 	var problems topology.Problems
 	var unavailable error
+	sources := map[string]topology.GoPackage{}
 	for _, pkg := range packages {
 		bin, err := p.goBuild(ctx, pkg)
 		report := topology.Problem{Pos: pkg.Pos, Message: fmt.Sprintf("the Go package %s does not build:\n%v", pkg.Path, err)}
 		failure, failed := errors.AsType[*goError](err)
+		rival := slices.IndexFunc(binaries, func(b goBinary) bool { return b.name == bin.name })
 		switch {
 		case failed && failure.offline():
 			report.Fix = "restore the network, or download its modules beforehand"
@@ -47,13 +49,11 @@ func (p *Provisioner) GoKit(ctx context.Context, packages []topology.GoPackage) 
 			problems = append(problems, report)
 		case err != nil:
 			return nil, err
-		case slices.ContainsFunc(binaries, func(b goBinary) bool { return b.name == bin.name && b != bin }):
-			problems = append(problems, topology.Problem{
-				Pos: pkg.Pos, Message: fmt.Sprintf("%s would be a second program called %s on one machine", pkg.Path, bin.name),
-				Fix: "give each machine its own version, under its service's x-twomachine",
-			})
-		case !slices.Contains(binaries, bin):
-			binaries = append(binaries, bin)
+		case rival < 0:
+			binaries, sources[bin.name] = append(binaries, bin), pkg
+		case filepath.Base(binaries[rival].file) != filepath.Base(bin.file): // their content differs
+			first := sources[bin.name]
+			problems = append(problems, sameName(bin.name, first.Path, first.Pos, pkg.Path, pkg.Pos))
 		}
 	}
 	if len(problems) > 0 {
@@ -62,7 +62,9 @@ func (p *Provisioner) GoKit(ctx context.Context, packages []topology.GoPackage) 
 	if unavailable != nil || len(binaries) == 0 {
 		return nil, unavailable
 	}
-	return goKit(binaries), nil
+	kit := goKit(binaries)
+	kit.packages = sources
+	return kit, nil
 }
 
 func goKit(binaries []goBinary) *Kit {

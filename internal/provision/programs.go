@@ -22,6 +22,9 @@ import (
 // Where the host's programs cannot run on the daemon there is no kit, and need
 // names what the image must have instead.
 func (p *Provisioner) HostKit(ctx context.Context, m *topology.Machine) (kit *Kit, need []string, err error) {
+	if err := checkPrograms(m.Programs); err != nil {
+		return nil, nil, err
+	}
 	var names []string
 	for _, program := range m.Programs {
 		names = append(names, program.Name)
@@ -60,7 +63,8 @@ func (p *Provisioner) HostKit(ctx context.Context, m *topology.Machine) (kit *Ki
 	}
 	return &Kit{
 		Target: wire.HostDir, Links: files.Links, name: "programs-" + key, family: "programs-" + family, about: about,
-		open: func(context.Context) (func(*tar.Writer) error, error) { return files.Write, nil }, hostFiles: files.Bundle,
+		open:      func(context.Context) (func(*tar.Writer) error, error) { return files.Write, nil },
+		hostFiles: files.Bundle, warnings: shimWarnings(m.Programs, files),
 	}, need, err
 }
 
@@ -71,6 +75,7 @@ func (programErrors) Error() string { return "programs are missing" }
 
 func gather(names []string, fallback string, server bool) (*hostfs.Kit, error) {
 	kit := hostfs.NewKit()
+	kit.Reserve(names)
 	failed := programErrors{}
 	for _, name := range names {
 		if err := kit.AddProgram(name); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/twomachine/twomachine/internal/provision/hostfs"
 	"github.com/twomachine/twomachine/internal/prune"
 	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/topology"
 )
 
 // A Kit is a set of files for machines to mount from a cached volume.
@@ -29,6 +30,9 @@ type Kit struct {
 	open func(context.Context) (func(*tar.Writer) error, error)
 	// hostFiles is the content of a kit of the host's programs.
 	hostFiles *hostfs.Bundle
+	warnings  topology.Problems
+	// packages holds the source of each program in a kit of Go programs, by the program's name.
+	packages map[string]topology.GoPackage
 }
 
 // Volume returns the name of a volume that holds the kit, filling one if need be.

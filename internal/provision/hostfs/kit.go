@@ -35,10 +35,17 @@ type Kit struct {
 	*Bundle
 	// Links put the programs on PATH, and their helpers where they look for them.
 	Links []wire.Link
+	// Swaps lists, by the name given to AddProgram, the shims that were passed over.
+	Swaps map[string][]Swap
 
-	libs   libraries
-	loader string // the host's, if it is glibc's
+	// reserved maps a name to the only file that may have it.
+	reserved map[string]string
+	libs     libraries
+	loader   string // the host's, if it is glibc's
 }
+
+// A Swap says that a kit has File in place of Shim.
+type Swap struct{ Shim, File string }
 
 // siblings are programs that another runs by name.
 var siblings = map[string][]string{
@@ -48,7 +55,7 @@ var siblings = map[string][]string{
 
 // NewKit returns an empty kit.
 func NewKit() *Kit {
-	k := &Kit{Bundle: newBundle(), libs: libraries{}}
+	k := &Kit{Bundle: newBundle(), libs: libraries{}, Swaps: map[string][]Swap{}, reserved: map[string]string{}}
 	if sh, err := inspect(findSystem("sh")); err == nil && sh.loader != "" {
 		image, _ := os.ReadFile(sh.loader)
 		if at := bytes.Index(image, []byte(loaderCache+"\x00")); at >= 0 {
@@ -59,22 +66,50 @@ func NewKit() *Kit {
 	return k
 }
 
+// FindProgram returns the file that stands for a program's name or path. If the host would run a version
+// manager's shim, which cannot run elsewhere, file is the system's program of that name, and shim is set.
+func FindProgram(name string) (file, shim string, err error) {
+	file, err = exec.LookPath(name)
+	if err != nil && !strings.Contains(name, "/") {
+		// Servers live in folders that an ordinary user's PATH lacks.
+		file, err = exec.LookPath("/usr/sbin/" + name)
+	}
+	if err != nil {
+		return "", "", &MissingError{name}
+	}
+	if !isShim(file) {
+		return file, "", nil
+	}
+	shim, file = file, findSystem(filepath.Base(name))
+	if file == "" || isShim(file) {
+		return "", "", fmt.Errorf("%s is a version manager's shim, which works only on the host; name the real program by its path", shim)
+	}
+	return file, shim, nil
+}
+
+// Reserve keeps the names of these programs for them, so that another program's interpreter or helper cannot take one.
+// Call it before anything is added.
+func (k *Kit) Reserve(names []string) {
+	for _, name := range names {
+		file, _, err := FindProgram(name)
+		if err == nil && k.reserved[filepath.Base(name)] == "" {
+			k.reserved[filepath.Base(name)], _ = filepath.EvalSymlinks(file) // AddProgram reports an error
+		}
+	}
+}
+
 // AddProgram adds a program, by name or path, ahead of any that the image has.
 func (k *Kit) AddProgram(name string) error {
 	k.consulted = append(k.consulted, Candidates(name)...)
-	file, err := exec.LookPath(name)
+	file, shim, err := FindProgram(name)
 	if err != nil {
-		// Servers live in folders that an ordinary user's PATH lacks.
-		if file, err = exec.LookPath("/usr/sbin/" + name); err != nil || strings.Contains(name, "/") {
-			return &MissingError{name}
-		}
+		return err
 	}
+	if shim != "" {
+		k.Swaps[name] = append(k.Swaps[name], Swap{shim, file})
+	}
+	k.noteInterpreterShim(name, file)
 	base := filepath.Base(name)
-	if isShim(file) {
-		if file = findSystem(base); isShim(file) {
-			return fmt.Errorf("%s is a version manager's shim, which works only on the host; name the real program by its path", file)
-		}
-	}
 	if err := k.addCommand(base, file, wire.Link{Path: "/usr/local/bin/" + base, Replace: true, Command: true}); err != nil {
 		return err
 	}
@@ -86,6 +121,31 @@ func (k *Kit) AddProgram(name string) error {
 		}
 	}
 	return nil
+}
+
+// noteInterpreterShim records a swap if a script asks env for an interpreter that is a shim on the host.
+func (k *Kit) noteInterpreterShim(name, file string) {
+	bin, _ := inspect(file) // addCommand reports an error
+	word := envArgument(bin.shebang)
+	if word == "" || k.reserved[word] != "" {
+		return
+	}
+	if system, shim, _ := FindProgram(word); shim != "" {
+		k.Swaps[name] = append(k.Swaps[name], Swap{shim, system})
+	}
+}
+
+// envArgument returns the program that a #! line asks env to run, or "".
+func envArgument(shebang []string) string {
+	if len(shebang) == 0 || path.Base(shebang[0]) != "env" {
+		return ""
+	}
+	for _, word := range shebang[1:] {
+		if !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
+			return word
+		}
+	}
+	return ""
 }
 
 func isShim(file string) bool { return filepath.Base(filepath.Dir(file)) == "shims" }
@@ -170,11 +230,19 @@ func (k *Kit) addCommand(name, file string, link wire.Link) error {
 	if err != nil {
 		return err
 	}
-	k.link(link, "bin/"+name)
-	if k.has("bin/" + name) {
+	target := "bin/" + name
+	if owner := k.reserved[name]; owner != "" && owner != file {
+		if link.Unless != "" || link.Replace || link.Path == "" { // any program of that name will do
+			k.link(link, target)
+			return nil
+		}
+		target = "other/" + file // a #! line asks for this very file
+	}
+	k.link(link, target)
+	if k.has(target) {
 		return nil
 	}
-	k.add("bin/"+name, entry{link: path.Join("../root", file)})
+	k.add(target, entry{link: strings.Repeat("../", strings.Count(path.Clean(target), "/")) + path.Join("root", file)})
 	bin, err := k.addFile(file)
 	switch {
 	case err != nil:
@@ -200,20 +268,19 @@ func (k *Kit) addInterpreter(shebang []string) error {
 	if !isFile(shebang[0]) {
 		return &MissingError{shebang[0]}
 	}
-	if err := k.addCommand(path.Base(shebang[0]), shebang[0], wire.Link{Path: shebang[0]}); err != nil || path.Base(shebang[0]) != "env" {
+	if err := k.addCommand(path.Base(shebang[0]), shebang[0], wire.Link{Path: shebang[0]}); err != nil {
 		return err
 	}
-	for _, word := range shebang[1:] {
-		if !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
-			k.consulted = append(k.consulted, Candidates(word)...)
-			file := findSystem(word)
-			if file == "" {
-				return &MissingError{word}
-			}
-			return k.addCommand(word, file, wire.Link{Path: "/usr/local/bin/" + word, Unless: word})
-		}
+	word := envArgument(shebang)
+	if word == "" || k.reserved[word] != "" {
+		return nil
 	}
-	return nil
+	k.consulted = append(k.consulted, Candidates(word)...)
+	file := findSystem(word)
+	if file == "" {
+		return &MissingError{word}
+	}
+	return k.addCommand(word, file, wire.Link{Path: "/usr/local/bin/" + word, Unless: word})
 }
 
 // addFile adds a file below root/, at its path on the host.
