@@ -43,7 +43,7 @@ func TestScenariosInTheDocsPass(t *testing.T) {
 			labtest.Write(t, filepath.Join(dir, name, string(rune('a'+i))+".txtar"), []byte(found[1]))
 		}
 	}
-	scenariotest.Run(t, dir)
+	scenariotest.Run(t, dir, scenariotest.Options{Strict: true})
 }
 
 func TestTestsThatTheDocsNameExist(t *testing.T) {

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/twomachine/twomachine/compose"
+	"github.com/twomachine/twomachine/internal/testcache"
 	"github.com/twomachine/twomachine/internal/textfile"
 	"github.com/twomachine/twomachine/internal/unpacked"
 	"github.com/twomachine/twomachine/topology"
@@ -143,6 +144,7 @@ func (p *parser) countPiece(at topology.Pos) bool {
 }
 
 func (p *parser) parse(ctx context.Context, file string, opts compose.Options) error {
+	testcache.Files(file, filepath.Join(p.dir, scriptName))
 	text, unreadable := textfile.Read(file, maxFileSize)
 	var script string
 	var members []member

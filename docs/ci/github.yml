@@ -26,7 +26,7 @@ jobs:
           go-version-file: go.mod
       - run: go install github.com/twomachine/twomachine/cmd/twomachine
       # With exec, a cancelled job's signal reaches twomachine, which then writes its reports.
-      - run: exec twomachine run e2e --shard "$SHARD/3" --repeat 10 --report "parts/$SHARD"
+      - run: exec twomachine run e2e --strict --shard "$SHARD/3" --repeat 10 --report "parts/$SHARD"
       - uses: actions/upload-artifact@v7
         if: always()
         with:

@@ -22,7 +22,7 @@ scenarios:
     DOCKER_TLS_VERIFY: "1"
     DOCKER_CERT_PATH: /certs/client
   script:
-    - twomachine run e2e --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --repeat 10 --report "parts/$CI_NODE_INDEX"
+    - twomachine run e2e --strict --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --repeat 10 --report "parts/$CI_NODE_INDEX"
   artifacts:
     when: always
     paths: [parts]

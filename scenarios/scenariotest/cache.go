@@ -3,7 +3,6 @@ package scenariotest
 import (
 	"context"
 	"flag"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,28 +25,6 @@ func trackInputs(t testing.TB) {
 		if err := testcache.End(); err != nil {
 			t.Error(err)
 		}
-	})
-}
-
-// trackScenarios makes inputs of the scenario files and of the folders in which a new one would be found.
-func trackScenarios(root string, files []string) {
-	if !testcache.Active() {
-		return
-	}
-	for _, file := range files {
-		testcache.Files(file, filepath.Join(filepath.Dir(file), "model.yaml"))
-	}
-	root += string(filepath.Separator) // which follows a link
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() { // scenarios.Find has reported any error
-			return nil
-		}
-		name := entry.Name()
-		if path != root && (strings.HasPrefix(name, ".") || slices.Contains([]string{"vendor", "node_modules", "report-files"}, name)) {
-			return fs.SkipDir
-		}
-		testcache.Files(path)
-		return nil
 	})
 }
 

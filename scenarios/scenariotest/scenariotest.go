@@ -32,6 +32,7 @@ import (
 
 	"github.com/twomachine/twomachine/compose"
 	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/scenario/discover"
 	"github.com/twomachine/twomachine/internal/shell"
 	"github.com/twomachine/twomachine/internal/testcache"
 	"github.com/twomachine/twomachine/machines"
@@ -63,6 +64,9 @@ type Options struct {
 	// RealProvider runs the scenarios of that class, with the keys in the
 	// environment. They are otherwise skipped. For Lab, it asks for such a lab.
 	RealProvider bool
+	// Strict fails a scenario that gets a warning that it may not check what it
+	// appears to. Without it, go test shows such a warning only under -v.
+	Strict bool
 }
 
 func single(t testing.TB, opts []Options) Options {
@@ -98,9 +102,13 @@ func Run(t *testing.T, path string, opts ...Options) {
 	t.Helper()
 	o := single(t, opts)
 	trackInputs(t)
-	files, err := scenarios.Find(path)
+	files, leftOut, err := discover.Files(path)
 	check(t, err)
-	trackScenarios(path, files)
+	if o.Strict && len(leftOut) > 0 {
+		t.Error(report.Plain(leftOut.Error()))
+	} else {
+		warn(t, leftOut)
+	}
 	loaded, errs := make([]*scenarios.Scenario, len(files)), make([]error, len(files))
 	var topologies []*topology.Topology
 	for i, file := range files {
@@ -145,6 +153,7 @@ func runOne(t *testing.T, s *scenarios.Scenario, o Options, daemon *machines.Dae
 	t.Helper()
 	results, err := scenarios.Run(withTimeToFail(t), []*scenarios.Scenario{s}, scenarios.Options{
 		Daemon: daemon, DockerHosts: []string{o.DockerHost}, Output: t.Output(), ArtifactDir: t.ArtifactDir(), RealProvider: o.RealProvider,
+		Strict: o.Strict,
 	})
 	check(t, err)
 	switch r := results[0]; r.Outcome {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/twomachine/twomachine/internal/scenario/lint"
+	"github.com/twomachine/twomachine/internal/testcache"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -51,6 +52,7 @@ func Files(paths ...string) (files []string, warnings topology.Problems, _ error
 // under lists the scenarios below root. others are the links to folders, which
 // it does not follow, and the files whose extension is nearly right.
 func under(root string) (files, others []string, _ error) {
+	testcache.Files(root)
 	info, err := os.Stat(root)
 	if err != nil {
 		return nil, nil, err
@@ -69,7 +71,9 @@ func under(root string) (files, others []string, _ error) {
 		switch {
 		case ignored && d.IsDir():
 			return fs.SkipDir
-		case ignored || d.IsDir():
+		case ignored:
+		case d.IsDir():
+			testcache.Files(file) // a new scenario there must make go test run again
 		case strings.EqualFold(filepath.Ext(name), Extension):
 			files = append(files, file)
 		case isMisnamed(name) || d.Type() == fs.ModeSymlink && isFolder(file):
