@@ -81,9 +81,19 @@ func (a *agent) commandInput(task wire.Task, spec *proc.Spec) (input *os.File, r
 		if err != nil {
 			return nil, nil, err
 		}
+		// Held open, the device keeps the terminal from hanging up on a command that closes its streams.
+		held, err := os.OpenFile(device.Name(), os.O_RDWR|unix.O_NOCTTY, 0)
+		if err != nil {
+			return nil, nil, errors.Join(err, master.Close(), device.Close())
+		}
 		spec.Stdio, spec.Terminal = [3]*os.File{device, device, device}, true
 		spec.Env = proc.Env{"TERM=xterm"}.With(spec.Env...)
-		return device, proc.NewPump(master, io.MultiWriter(&a.log, &a.logLeaks)).Flush, nil
+		output := proc.NewPump(master, io.MultiWriter(&a.log, &a.logLeaks))
+		release = func() {
+			output.Flush()
+			_ = held.Close()
+		}
+		return device, release, nil
 	}
 	release = func() {}
 	if task.OpenStdin {
