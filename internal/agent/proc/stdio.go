@@ -94,6 +94,7 @@ func Resize(master *os.File, columns, rows int) {
 // may put off for ever.
 type Pump struct {
 	from *os.File
+	done chan struct{}
 	mu   sync.Mutex
 	to   io.Writer
 }
@@ -103,21 +104,37 @@ var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 // NewPump starts copying. It closes from at the end of the output.
 func NewPump(from *os.File, to io.Writer) *Pump {
-	p := &Pump{from: from, to: to}
+	p := &Pump{from: from, to: to, done: make(chan struct{})}
 	go func() {
 		defer from.Close()
-		raw, err := from.SyscallConn()
-		for more := true; more && err == nil; {
-			err = raw.Read(func(fd uintptr) bool {
-				p.mu.Lock()
-				defer p.mu.Unlock()
-				n, err := p.move(fd)
-				more = n > 0
-				return !errors.Is(err, unix.EAGAIN)
-			})
-		}
+		p.run()
 	}()
 	return p
+}
+
+// NewTerminalPump starts copying, and leaves it to the caller to close master. A terminal's output ends as soon as no process
+// has the device open, and closing master then would send SIGHUP to a command that is still running.
+func NewTerminalPump(master *os.File, to io.Writer) *Pump {
+	p := &Pump{from: master, to: to, done: make(chan struct{})}
+	go p.run()
+	return p
+}
+
+// Done returns a channel that is closed at the end of the output.
+func (p *Pump) Done() <-chan struct{} { return p.done }
+
+func (p *Pump) run() {
+	defer close(p.done)
+	raw, err := p.from.SyscallConn()
+	for more := true; more && err == nil; {
+		err = raw.Read(func(fd uintptr) bool {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			n, err := p.move(fd)
+			more = n > 0
+			return !errors.Is(err, unix.EAGAIN)
+		})
+	}
 }
 
 func (p *Pump) move(fd uintptr) (int, error) {

@@ -30,6 +30,10 @@ type forwarder struct {
 	agentDir  string
 }
 
+func newForwarder(conn ssh.Conn, user account.User) *forwarder {
+	return &forwarder{conn: conn, user: user, listeners: map[string][]net.Listener{}}
+}
+
 type hostPort struct {
 	Host string
 	Port uint32
@@ -95,28 +99,23 @@ func join(conn net.Conn, ch ssh.Channel, requests <-chan *ssh.Request) {
 	sent.Wait()
 }
 
-// serve answers the connection's own requests, which are for ssh -R.
-func (f *forwarder) serve(requests <-chan *ssh.Request) {
-	for req := range requests {
-		var port hostPort
-		var socket struct{ Path string }
-		isPort, isSocket := ssh.Unmarshal(req.Payload, &port) == nil, ssh.Unmarshal(req.Payload, &socket) == nil
-		var reply []byte
-		var ok bool
-		switch {
-		case req.Type == "tcpip-forward" && isPort:
-			reply, ok = f.listenTCP(port)
-		case req.Type == "streamlocal-forward@openssh.com" && isSocket:
-			origin := ssh.Marshal(struct{ Path, Reserved string }{Path: socket.Path})
-			ok = f.listenUnix(socket.Path, "forwarded-streamlocal@openssh.com", origin) == nil
-		case req.Type == "cancel-tcpip-forward" && isPort:
-			ok = f.cancel(port.String())
-		case req.Type == "cancel-streamlocal-forward@openssh.com" && isSocket:
-			ok = f.cancel(socket.Path)
-		}
-		_ = req.Reply(ok, reply)
+// handle answers one of the connection's own requests, which are for ssh -R.
+func (f *forwarder) handle(req *ssh.Request) (ok bool, reply []byte) {
+	var port hostPort
+	var socket struct{ Path string }
+	isPort, isSocket := ssh.Unmarshal(req.Payload, &port) == nil, ssh.Unmarshal(req.Payload, &socket) == nil
+	switch {
+	case req.Type == "tcpip-forward" && isPort:
+		reply, ok = f.listenTCP(port)
+	case req.Type == "streamlocal-forward@openssh.com" && isSocket:
+		origin := ssh.Marshal(struct{ Path, Reserved string }{Path: socket.Path})
+		ok = f.listenUnix(socket.Path, "forwarded-streamlocal@openssh.com", origin) == nil
+	case req.Type == "cancel-tcpip-forward" && isPort:
+		ok = f.cancel(port.String())
+	case req.Type == "cancel-streamlocal-forward@openssh.com" && isSocket:
+		ok = f.cancel(socket.Path)
 	}
-	f.close()
+	return ok, reply
 }
 
 // listenTCP listens on loopback whatever the host, as without GatewayPorts.

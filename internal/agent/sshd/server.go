@@ -25,6 +25,11 @@ import (
 
 const loginGrace = 2 * time.Minute
 
+// serverVersion names the release of OpenSSH that this server is modelled on, because clients go by the name and the number.
+// Without the name, ssh does not say that its output has closed, and "ssh engine yes | head" never ends. Without the number,
+// libssh swaps the arguments of SFTP's symlink, and Node's ssh2 refuses to forward Unix sockets.
+const serverVersion = "SSH-2.0-OpenSSH_9.2 twomachine"
+
 // A Config says who may log in and what they get.
 type Config struct {
 	Keys wire.SSHServer
@@ -75,9 +80,7 @@ func (c *Config) serve(tcp net.Conn, hostKey ssh.Signer) {
 	defer tcp.Close()
 	var user account.User
 	config := &ssh.ServerConfig{
-		// OpenSSH's client tells only a server of this name that its own output
-		// has closed; without that, "ssh engine yes | head" never ends.
-		ServerVersion:  "SSH-2.0-OpenSSH_compatible twomachine",
+		ServerVersion:  serverVersion,
 		BannerCallback: func(ssh.ConnMetadata) string { return c.Banner },
 		NoClientAuth:   c.trusted,
 		NoClientAuthCallback: func(ssh.ConnMetadata) (_ *ssh.Permissions, err error) {
@@ -101,18 +104,7 @@ func (c *Config) serve(tcp net.Conn, hostKey ssh.Signer) {
 		return
 	}
 	_ = tcp.SetDeadline(time.Time{})
-	forwards := &forwarder{conn: conn, user: user, listeners: map[string][]net.Listener{}}
-	go forwards.serve(requests)
-	for offer := range channels {
-		switch offer.ChannelType() {
-		case "session":
-			go (&session{config: c, conn: conn, user: user, forwards: forwards}).serve(offer)
-		case "direct-tcpip", "direct-streamlocal@openssh.com":
-			go forwards.dial(offer)
-		default:
-			_ = offer.Reject(ssh.UnknownChannelType, "unsupported channel type")
-		}
-	}
+	newConnection(c, conn, user).serve(channels, requests)
 }
 
 // quickAck acknowledges at once. The client sends small packets in pairs, and

@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sys/unix"
 
-	"github.com/twomachine/twomachine/internal/agent/account"
 	"github.com/twomachine/twomachine/internal/agent/proc"
 	"github.com/twomachine/twomachine/internal/wire"
 )
@@ -28,11 +28,13 @@ const (
 
 // A session runs one command, shell or subsystem.
 type session struct {
-	config   *Config
-	conn     ssh.ConnMetadata
-	user     account.User
-	forwards *forwarder
-	ch       ssh.Channel
+	*connection
+	ch ssh.Channel
+	// multiplexed is true if the session is known to come from a client of a ControlMaster.
+	multiplexed bool
+	// inputEnded is true once the client has ended its input, or has been told to.
+	inputEnded atomic.Bool
+	eofOnce    sync.Once
 
 	env      proc.Env // from the client
 	execID   int
@@ -41,12 +43,9 @@ type session struct {
 	child    *proc.Child
 }
 
-func (s *session) serve(offer ssh.NewChannel) {
-	ch, requests, err := offer.Accept()
-	if err != nil {
-		return
-	}
-	s.ch = ch
+// serve returns when the channel is closed and the command has exited. Until then the session counts against maxSessions.
+func (s *session) serve(requests <-chan *ssh.Request) {
+	defer s.releaseSlot(s)
 	for req := range requests {
 		ok, next := s.handle(req)
 		_ = req.Reply(ok, nil) // the end of the requests tells of a client that has gone
@@ -54,14 +53,24 @@ func (s *session) serve(offer ssh.NewChannel) {
 			go next()
 		}
 	}
-	// As with OpenSSH, no signal is sent: the command finds its pipes closed,
-	// or its terminal hung up.
+	// As with OpenSSH, no signal is sent: the command finds its outputs closed,
+	// or its terminal hung up. It can still read the input that has arrived.
 	if s.pipes != nil {
-		s.pipes.CloseAgent()
+		_ = s.pipes.Agent[1].Close()
+		_ = s.pipes.Agent[2].Close()
 	}
 	if s.terminal != nil {
 		s.terminal.close()
 	}
+	if s.child != nil {
+		<-s.child.Done
+	}
+}
+
+// isClosed reports whether the channel is closed, even if serve has yet to notice. The SSH library tells only by failing to send.
+func (s *session) isClosed() bool {
+	_, err := s.ch.SendRequest(keepAlive, false, nil)
+	return err != nil
 }
 
 // handle answers a request. next is what must wait until the answer is out.
@@ -96,7 +105,7 @@ func (s *session) handle(req *ssh.Request) (ok bool, next func()) {
 			s.env = s.env.With("SSH_AUTH_SOCK=" + socket)
 		}
 		return err == nil, nil
-	case "eow@openssh.com":
+	case endOfWrite:
 		return s.pipes != nil && s.pipes.Agent[1].Close() == nil, nil
 	}
 	return false, nil
@@ -151,7 +160,10 @@ func (s *session) start(args ...string) (ok bool, next func()) {
 	if t := s.terminal; t != nil {
 		defer t.device.Close()
 		spec.Stdio, spec.Terminal, relay = [3]*os.File{t.device, t.device, t.device}, true, s.relayTerminal
-		spec.Env = spec.Env.With("TERM="+t.kind, "SSH_TTY="+t.device.Name())
+		spec.Env = spec.Env.With("SSH_TTY=" + t.device.Name())
+		if t.kind != "" {
+			spec.Env = spec.Env.With("TERM=" + t.kind)
+		}
 	} else {
 		if s.pipes, err = proc.NewPipes(s.user); err != nil {
 			return false, nil
@@ -161,47 +173,21 @@ func (s *session) start(args ...string) (ok bool, next func()) {
 	}
 	if s.child, err = s.config.Spawner.Start(spec); err != nil {
 		complaint += err.Error() + "\n"
+		if s.pipes != nil {
+			s.pipes.CloseAgent()
+		}
 	}
 	return true, func() {
-		defer s.ch.Close()
 		_, _ = io.WriteString(s.ch.Stderr(), complaint)
 		_, _ = io.WriteString(s.ch, s.config.Noise)
-		if err != nil {
+		if err == nil {
+			relay()
+		} else {
 			s.sendStatus(1)
-			return
 		}
-		relay()
-		_ = s.ch.CloseWrite()
-		<-s.child.Done
-		s.sendExit()
+		// The client may open its next session as soon as it sees this one end.
+		s.releaseSlot(s)
+		s.sendEOF()
+		_ = s.ch.Close()
 	}
-}
-
-// relayPipes returns once both outputs have ended, which a child left in the
-// background puts off.
-func (s *session) relayPipes() {
-	go func() {
-		_, _ = io.Copy(s.pipes.Agent[0], s.ch)
-		_ = s.pipes.Agent[0].Close()
-	}()
-	var outputs sync.WaitGroup
-	outputs.Go(func() { _, _ = io.Copy(s.ch, s.pipes.Agent[1]) })
-	outputs.Go(func() { _, _ = io.Copy(s.ch.Stderr(), s.pipes.Agent[2]) })
-	outputs.Wait()
-}
-
-func (s *session) sendExit() {
-	if !s.child.Status.Signaled() {
-		s.sendStatus(s.child.Status.ExitStatus())
-		return
-	}
-	_, _ = s.ch.SendRequest("exit-signal", false, ssh.Marshal(struct {
-		Signal            string
-		CoreDumped        bool
-		Message, Language string
-	}{Signal: strings.TrimPrefix(unix.SignalName(s.child.Status.Signal()), "SIG"), CoreDumped: s.child.Status.CoreDump()}))
-}
-
-func (s *session) sendStatus(status int) {
-	_, _ = s.ch.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(status)}))
 }

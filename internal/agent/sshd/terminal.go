@@ -4,7 +4,6 @@ package sshd
 
 import (
 	"encoding/binary"
-	"io"
 	"os"
 
 	"golang.org/x/crypto/ssh"
@@ -52,14 +51,6 @@ func (t *terminal) close() {
 	_ = t.device.Close()
 }
 
-// relayTerminal returns when the command ends, whoever else holds the terminal.
-func (s *session) relayTerminal() {
-	go func() { _, _ = io.Copy(s.terminal.master, s.ch) }()
-	output := proc.NewPump(s.terminal.master, s.ch)
-	<-s.child.Done
-	output.Detach()
-}
-
 // The terminal modes of RFC 4254 part 8 that Linux has.
 var (
 	modeCharacters = map[byte]int{
@@ -88,6 +79,7 @@ func setModes(device *os.File, modes []byte) error {
 	if err != nil {
 		return err
 	}
+	t.Iflag &^= unix.IUTF8 // the kernel's default, which OpenSSH changes only if the client asks
 	const disabled = 255
 	for ; len(modes) >= 5 && modes[0] != 0; modes = modes[5:] {
 		code, value := modes[0], binary.BigEndian.Uint32(modes[1:])
