@@ -60,7 +60,10 @@ var behaviours = map[string]behaviour{
 	"a killed client":  {killed("", `sleep 301 & until pgrep -x sleep; do :; done; touch up; exec yes`, "yes"), "301"},
 	"a hang-up":        {killed("-tt", `setsid sleep 302 & sleep 303 & until [ $(pgrep -cx sleep) = 2 ]; do :; done; touch up; wait`, "sleep 303"), `"302\n"`},
 
-	"no terminal type":      {`env -u TERM ssh -tt $E 'tr "\0" "\n" </proc/$$/environ | grep -c ^TERM=; stty -a | grep -o -e -*iutf8'`, "0\r\n-iutf8"},
+	"no terminal type": {
+		`env -u TERM ssh -tt $E 'tr "\0" "\n" </proc/$$/environ | grep -c ^TERM=; stty -a | grep -o -e -*iutf8'`,
+		"0\r\n-iutf8",
+	},
 	"a closed terminal":     {`ssh -tt $E 'exec <&- >&- 2>&-; sleep 0.1; exit 7'`, "status 7"},
 	"a signal after output": {`ssh -v $E 'exec >&- 2>&-; sleep 0.1; kill $$' 2>&1 | grep -c 'rtype exit-signal'`, `"1\n"`},
 	"slow input":            {`{ sleep 1.3; echo 6; } | ssh $E 'exec >&- 2>&-; read s; cat; exit $s'`, "status 6"},
@@ -70,20 +73,24 @@ var behaviours = map[string]behaviour{
 
 	"a master's own session":  {awaitEOF("-M -S /tmp/own"), "status 4"},
 	"a master's first client": {through("", `{ sleep 1.3; echo 6; } | ssh -S /tmp/c $E 'exec >&- 2>&-; read s; cat; exit $s'`), "status 6"},
-	"a master on demand":      {`ssh -n -S /tmp/$E.auto -o ControlMaster=auto -o ControlPersist=1 $E 'exec >&- 2>&-; sleep 1.3; exit 4'`, "status 4"},
-	"ten sessions":            {through("", tenSessions), "Session open refused by peer"},
-	"a master":                {through("", `for i in 1 2; do ssh -S /tmp/c $E 'echo $SSH_CLIENT'; done | uniq | wc -l`), `"1\n"`},
-	"a local port":            {through("-L 7000:localhost:7000", "echo hi | probe pipe localhost"), "hi"},
-	"a closed port":           {`ssh -W localhost:9 $E`, "connect failed: Connection refused"},
-	"a remote port":           {through("-R 7100:$E:7000", `echo hi | ssh $E 'bash -c "exec 3<>/dev/tcp/localhost/7100; cat >&3; head -1 <&3"'; ssh -S /tmp/c -O cancel -R 7100:$E:7000 $E`), "hi"},
-	"any remote port":         {through("", `ssh -S /tmp/c -O forward -R 0:$E:7000 $E 2>/dev/null | grep -c '^[1-9]'`), "1"},
-	"a port in use":           {through("-R 7000:$E:7000", "true"), "remote port forwarding failed for listen port 7000"},
-	"sockets":                 {through("-R /tmp/s:$E:7000 -L 7000:/tmp/s", `echo hi | probe pipe localhost; ssh $E stat -c %U%a /tmp/s`), "hi\nE-user600"},
-	"a stale socket":          {`ssh $E touch /tmp/stale; ` + through("-R /tmp/stale:$E:7000", "true"), "failed for listen path /tmp/stale"},
-	"a barred socket":         {through("-R /etc/s:$E:7000", "true"), "failed for listen path /etc/s"},
-	"a jump":                  {`ssh -J $E $(printf 'ours\ntheirs\n' | grep -v $E) echo beyond`, "beyond"},
-	"the agent":               {`ssh-agent sh -c 'ssh-add -q /tmp/key; ssh -A $E "ssh-add -l | grep -c ED25519"; ssh $E ssh-add -l'`, "\"1\\n\", \"Could not open a connection"},
-	"a key of one's own":      {`o="-F none -i /tmp/key -o BatchMode=yes $E-user@$E"; ssh $o true; ssh $E 'mkdir .ssh; cat >.ssh/authorized_keys' </tmp/key.pub; ssh $o echo in`, `"in\n", "E-user@E: Permission denied (publickey).`},
+	"a master on demand": {
+		`ssh -n -S /tmp/$E.auto -o ControlMaster=auto -o ControlPersist=1 $E 'exec >&- 2>&-; sleep 1.3; exit 4'`,
+		"status 4",
+	},
+	"ten sessions": {through("", tenSessions), "Session open refused by peer"},
+
+	"a master":           {through("", `for i in 1 2; do ssh -S /tmp/c $E 'echo $SSH_CLIENT'; done | uniq | wc -l`), `"1\n"`},
+	"a local port":       {through("-L 7000:localhost:7000", "echo hi | probe pipe localhost"), "hi"},
+	"a closed port":      {`ssh -W localhost:9 $E`, "connect failed: Connection refused"},
+	"a remote port":      {through("-R 7100:$E:7000", `echo hi | ssh $E 'bash -c "exec 3<>/dev/tcp/localhost/7100; cat >&3; head -1 <&3"'; ssh -S /tmp/c -O cancel -R 7100:$E:7000 $E`), "hi"},
+	"any remote port":    {through("", `ssh -S /tmp/c -O forward -R 0:$E:7000 $E 2>/dev/null | grep -c '^[1-9]'`), "1"},
+	"a port in use":      {through("-R 7000:$E:7000", "true"), "remote port forwarding failed for listen port 7000"},
+	"sockets":            {through("-R /tmp/s:$E:7000 -L 7000:/tmp/s", `echo hi | probe pipe localhost; ssh $E stat -c %U%a /tmp/s`), "hi\nE-user600"},
+	"a stale socket":     {`ssh $E touch /tmp/stale; ` + through("-R /tmp/stale:$E:7000", "true"), "failed for listen path /tmp/stale"},
+	"a barred socket":    {through("-R /etc/s:$E:7000", "true"), "failed for listen path /etc/s"},
+	"a jump":             {`ssh -J $E $(printf 'ours\ntheirs\n' | grep -v $E) echo beyond`, "beyond"},
+	"the agent":          {`ssh-agent sh -c 'ssh-add -q /tmp/key; ssh -A $E "ssh-add -l | grep -c ED25519"; ssh $E ssh-add -l'`, "\"1\\n\", \"Could not open a connection"},
+	"a key of one's own": {`o="-F none -i /tmp/key -o BatchMode=yes $E-user@$E"; ssh $o true; ssh $E 'mkdir .ssh; cat >.ssh/authorized_keys' </tmp/key.pub; ssh $o echo in`, `"in\n", "E-user@E: Permission denied (publickey).`},
 }
 
 var numbers = regexp.MustCompile(`(?m)(SSH_C\w+=|/dev/pts/|pid=)[\d. ]+`)

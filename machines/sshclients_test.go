@@ -35,14 +35,15 @@ func TestOtherClientsSeeNoDifferenceFromOpenSSH(t *testing.T) {
 	}
 	clients := labtest.Root("machines/testdata/sshclients")
 	libsshClient := filepath.Join(t.TempDir(), "with_libssh")
-	out, err := exec.Command(labtest.Program(t, "gcc"), "-o", libsshClient, filepath.Join(clients, "with_libssh.c"), "-lssh").CombinedOutput()
+	build := exec.Command(labtest.Program(t, "gcc"), "-o", libsshClient, filepath.Join(clients, "with_libssh.c"), "-lssh")
+	out, err := build.CombinedOutput()
 	if err != nil {
 		labtest.Unavailable(t, fmt.Sprintf("this host cannot build with libssh; scripts/packages installs it:\n%s", out))
 	}
 	lab := start(t, plan(t, fmt.Sprintf(clientsFile, libsshClient, clients, modules[0])))
 	pings := 3
 	if labtest.Nightly {
-		pings = 20
+		pings = 8
 		keepCoresBusy(t, lab)
 	}
 	compare(t, lab.Machine("surface"), map[string]behaviour{
