@@ -158,6 +158,13 @@ func (a *args) job() (string, *jobName) {
 	return name, job
 }
 
+// jobForInput reads the name of a job that the step sends something to.
+func (a *args) jobForInput() string {
+	name, job := a.job()
+	job.lastInput = len(a.scenario.steps) + 1
+	return name
+}
+
 // define lets later steps use a variable.
 func (a *args) define(at topology.Pos, name string) {
 	switch {

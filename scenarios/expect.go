@@ -19,6 +19,9 @@ func parseExpect(a *args) action {
 	if check.absent {
 		a.relyOnAbsence(known.source)
 	}
+	if check.absent && !a.step.eventually && known.lastInput > 0 && known.lastInput == len(a.scenario.steps) {
+		a.warn(a.at, "first expect something that it prints in answer", "this looks only once, before %s has had time to answer the last step", name)
+	}
 	return func(ctx context.Context, p *play) (answer, error) {
 		m, err := check.matcher(p)
 		if err != nil {

@@ -158,7 +158,7 @@ func (j *job) send(ctx context.Context, text string) error {
 
 func parseType(a *args) action {
 	a.options(nil)
-	name, _ := a.job()
+	name := a.jobForInput()
 	text, _ := a.take("TEXT")
 	return do(func(ctx context.Context, p *play) error { return p.jobs[name].send(ctx, p.expand(text)) })
 }
@@ -167,7 +167,7 @@ var signalNames = strings.Fields(`HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 S
 	TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS`)
 
 func parseSignal(a *args) action {
-	name, _ := a.job()
+	name := a.jobForInput()
 	given, at, ok := a.name("NAME")
 	signal := strings.TrimPrefix(strings.ToUpper(given), "SIG")
 	for i, known := range signalNames {

@@ -8,7 +8,7 @@ import (
 )
 
 func parsePress(a *args) action {
-	name, _ := a.job()
+	name := a.jobForInput()
 	var pressed []string
 	for first := true; first || len(a.words) > 0; first = false {
 		key, at, ok := a.name("KEY")

@@ -85,7 +85,7 @@ var mutations = map[string]mutation{
 	"a wildcard":                rewriting(`^! (?:exists|running) .*(\w)"?$`, becoming("*")),
 	"an unfinished command":     rewriting(`\w\$ (.*)`, becoming("if @; then :")),
 	"syntax that only bash has": rewriting(`^! \w+\$ (.*)`, becoming("@ <(true)")),
-	"a misspelt program":        rewriting(`\w\$ (?:\w+=\w+ )?(?:\./)?(cat|ls|ssh|ask|head|tail|touch|test)\b`, becoming("@zz")),
+	"a misspelt program":        rewriting(`\w\$ (?:.*; |\w+=\w+ )?(?:\./)?(cat|ls|ssh|ask|head|tail|touch|test)\b`, becoming("@zz")),
 	"a lost !":                  rewriting(`^(! )`, becoming("")),
 	"an added !":                where(func(step string, v *verb) bool { return !isNegated(step, v) }, rewriting(`^(?:eventually )?()`, becoming("! "))),
 	"a wrong number":            where(isPositiveCheck, rewriting(`\b(\d+)\b`, becoming("@1"))),

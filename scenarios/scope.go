@@ -21,8 +21,10 @@ type scope struct {
 	// ones, and exported those that env sets.
 	given, defined        []string
 	environment, exported map[string]bool
-	jobs                  map[string]*jobName
-	states                map[string]state
+	// hostNames are those that machines answer to.
+	hostNames []string
+	jobs      map[string]*jobName
+	states    map[string]state
 	// last is the last command or job waited for, if there has been one.
 	last *source
 	// startedSince is the last job that has been started after that.
@@ -36,6 +38,8 @@ type jobName struct {
 	*source
 	machine string
 	awaited bool
+	// lastInput counts the steps up to the last that has sent it text, keys or a signal.
+	lastInput int
 }
 
 var machineVariables = []string{"_home", "_workspace", "_user", "_addr"}
@@ -49,6 +53,10 @@ func newScope(t *topology.Topology) scope {
 		return s
 	}
 	for _, m := range t.Machines {
+		s.hostNames = append(s.hostNames, m.Name, m.Container.Hostname)
+		for _, a := range m.Networks {
+			s.hostNames = append(s.hostNames, a.Aliases...)
+		}
 		for _, suffix := range machineVariables {
 			s.variables[m.VarPrefix()+suffix] = true
 		}

@@ -50,7 +50,7 @@ func (a *args) checkShell(machine string) (_ *source, posix bool) {
 			s.redirected = append(s.redirected, name)
 		}
 	}
-	for _, f := range command.Lookalikes() {
+	for _, f := range append(command.Lookalikes(), command.MisspeltHosts(a.scope.hostNames)...) {
 		s.unknown = append(s.unknown, topology.Problem{Pos: after(start, line, f.Offset), Message: f.Message, Fix: f.Fix})
 	}
 	if t := a.scope.topology; t != nil && t.Machine(machine) != nil {

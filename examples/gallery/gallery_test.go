@@ -12,7 +12,7 @@ import (
 // Each night all are run. Otherwise all are checked, and two are run.
 func TestGallery(t *testing.T) {
 	if labtest.Nightly {
-		scenariotest.Run(t, ".")
+		scenariotest.Run(t, ".", scenariotest.Options{Strict: true})
 		return
 	}
 	files, err := scenarios.Find(".")

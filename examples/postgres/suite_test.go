@@ -19,7 +19,7 @@ func TestScenarios(t *testing.T) {
 		t.Setenv("POSTGRES_IMAGE", localImage(t))
 	}
 	t.Setenv("POSTGRES_PULL_POLICY", "never")
-	scenariotest.Run(t, ".")
+	scenariotest.Run(t, ".", scenariotest.Options{Strict: true})
 }
 
 // localImage names an image that the daemon has:

@@ -6,4 +6,4 @@ import (
 	"github.com/twomachine/twomachine/scenarios/scenariotest"
 )
 
-func TestScenarios(t *testing.T) { scenariotest.Run(t, ".") }
+func TestScenarios(t *testing.T) { scenariotest.Run(t, ".", scenariotest.Options{Strict: true}) }

@@ -12,7 +12,7 @@ import (
 	"github.com/twomachine/twomachine/scenarios/scenariotest"
 )
 
-func TestScenarios(t *testing.T) { scenariotest.Run(t, ".") }
+func TestScenarios(t *testing.T) { scenariotest.Run(t, ".", scenariotest.Options{Strict: true}) }
 
 func TestAShareThatLogsItsTokenFails(t *testing.T) {
 	labtest.Client(t)

@@ -4,8 +4,15 @@ package proc
 
 import (
 	"context"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/twomachine/twomachine/internal/agent/account"
 )
 
 // startTicks is how much processor time, in hundredths of a second, is sure to
@@ -14,8 +21,19 @@ import (
 const startTicks = 4
 
 // AwaitRunning returns when child has ended, or when the processes of its session
-// have all been seen asleep twice in a row or have computed for a while, or when ctx ends.
+// are idle or have computed for a while, or when ctx ends.
 func AwaitRunning(ctx context.Context, child *Child) {
+	awaitIdle(ctx, child, func(p Info) bool { return p.Session == child.PID }, startTicks)
+}
+
+// AwaitIdle returns when child has ended, or when the processes with its tag are
+// idle, or when ctx ends. A program that is going to fail at once has done so by then.
+func AwaitIdle(ctx context.Context, child *Child, tag Tag) {
+	awaitIdle(ctx, child, func(p Info) bool { return p.Tag == tag }, math.MaxInt)
+}
+
+// awaitIdle takes processes for idle when all their threads have been seen asleep twice in a row.
+func awaitIdle(ctx context.Context, child *Child, belongs func(Info) bool, enoughTicks int) {
 	for asleep := 0; asleep < 2; {
 		select {
 		case <-child.Done:
@@ -24,18 +42,42 @@ func AwaitRunning(ctx context.Context, child *Child) {
 			return
 		case <-time.After(pollInterval):
 		}
-		session := Where(func(p Info) bool { return p.Session == child.PID })(Scan())
+		processes := Where(belongs)(Scan())
 		var ticks int
-		for _, p := range session {
+		for _, p := range processes {
 			ticks += p.ticks
 		}
 		switch {
-		case ticks >= startTicks:
+		case ticks >= enoughTicks:
 			return
-		case len(session) == 0 || slices.ContainsFunc(session, Info.busy):
+		case len(processes) == 0 || slices.ContainsFunc(processes, Info.busy):
 			asleep = 0
 		default:
 			asleep++
 		}
 	}
+}
+
+func (p Info) busy() bool {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", p.PID))
+	awake := func(thread string) bool {
+		_, stat, ok := readStat(thread)
+		return !ok || stat[statState] != "S" && stat[statState] != "T"
+	}
+	// A thread may wake between two looks, so each is taken twice.
+	return len(threads) == 0 || slices.ContainsFunc(threads, func(thread string) bool {
+		return awake(thread) || p.waitsForDisk(thread) || awake(thread) || p.waitsForDisk(thread)
+	})
+}
+
+// waitsForDisk reports whether a thread that seems asleep is reading a FUSE file
+// system, such as the fuse-overlayfs that some daemons use.
+func (p Info) waitsForDisk(thread string) bool {
+	var function []byte
+	// Without SYS_PTRACE, even root is told this only of its own processes.
+	_ = account.User{UID: p.UID, GID: p.gid}.Do(func() (err error) {
+		function, err = os.ReadFile(thread + "/wchan")
+		return err
+	})
+	return strings.HasPrefix(string(function), "request_wait_answer") || strings.Contains(string(function), "fuse_")
 }

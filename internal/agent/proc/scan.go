@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +28,7 @@ type Info struct {
 
 	comm    string
 	started string
+	gid     int
 	// ticks is the processor time of the process and of the children that it has waited for.
 	ticks int
 }
@@ -138,6 +138,8 @@ func inspect(pid int) (Info, bool) {
 	status, _ := os.ReadFile(dir + "/status")
 	_, uids, _ := strings.Cut(string(status), "\nUid:")
 	_, err := fmt.Sscan(uids, &p.UID)
+	_, gids, _ := strings.Cut(string(status), "\nGid:")
+	_, _ = fmt.Sscan(gids, &p.gid) // it follows Uid
 	isThread := !strings.Contains(string(status), "\nTgid:\t"+strconv.Itoa(pid)+"\n")
 	return p, err == nil && !isThread
 }
@@ -202,32 +204,4 @@ func Where(test func(Info) bool) func([]Info) []Info {
 	return func(all []Info) []Info {
 		return slices.DeleteFunc(all, func(p Info) bool { return !test(p) })
 	}
-}
-
-// AwaitIdle returns when child has ended, or when every thread of the
-// processes with its tag has been seen asleep twice running, or when ctx ends.
-// A program that is going to fail at once has done so by then.
-func AwaitIdle(ctx context.Context, child *Child, tag Tag) {
-	for asleep := 0; asleep < 2; {
-		select {
-		case <-child.Done:
-			return
-		case <-ctx.Done():
-			return
-		case <-time.After(pollInterval):
-		}
-		asleep++
-		tagged := Where(func(p Info) bool { return p.Tag == tag })(Scan())
-		if len(tagged) == 0 || slices.ContainsFunc(tagged, Info.busy) {
-			asleep = 0
-		}
-	}
-}
-
-func (p Info) busy() bool {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", p.PID))
-	return len(threads) == 0 || slices.ContainsFunc(threads, func(dir string) bool {
-		_, stat, ok := readStat(dir)
-		return !ok || stat[statState] != "S" && stat[statState] != "T"
-	})
 }

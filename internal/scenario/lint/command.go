@@ -132,6 +132,29 @@ func isComparison(part syntax.WordPart) bool {
 	return ok && strings.Contains(lit.Value, "=")
 }
 
+// remoteWord matches [USER@]HOST[:PATH]. Its groups are the host and the colon.
+var remoteWord = regexp.MustCompile(`^(?:[^@/]*@)?([A-Za-z][\w.-]*)(:|$)`)
+
+// MisspeltHosts finds the arguments that nearly name one of the machines: the
+// first word after ssh or sftp that is no option, and HOST in any HOST:PATH.
+func (c *Command) MisspeltHosts(machines []string) (found []Finding) {
+	for _, call := range nodes[*syntax.CallExpr](c.file) {
+		wantsHost := false
+		for _, arg := range call.Args {
+			text := strings.Trim(c.text(arg), `"'`)
+			parts := remoteWord.FindStringSubmatch(text)
+			isHost := func(name string) bool { return strings.EqualFold(name, parts[1]) }
+			if parts != nil && (wantsHost || parts[2] == ":") && !slices.ContainsFunc(machines, isHost) {
+				if i := slices.IndexFunc(machines, func(name string) bool { return IsTypo(parts[1], name) }); i >= 0 {
+					found = append(found, Finding{offset(arg), "the lab has no machine called " + parts[1], "did you mean " + machines[i] + "?"})
+				}
+			}
+			wantsHost = text == "ssh" || text == "sftp" || wantsHost && parts == nil
+		}
+	}
+	return found
+}
+
 // Lookalikes finds the first character outside quotes that only looks like a
 // quote, a dash or a space.
 func (c *Command) Lookalikes() []Finding {
