@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 const module = "github.com/twomachine/twomachine/"
@@ -78,19 +78,19 @@ func describe(object types.Object) []string {
 func TestImportsPointOneWay(t *testing.T) {
 	// What each package must not reach, directly or not.
 	barred := map[string][]string{
-		"topology":         {module},
-		"stub":             {module},
-		"internal/wire":    {module},
-		"internal/events":  {module},
-		"internal/leak":    {module},
-		"internal/publish": {module + "machines", module + "scenarios"},
-		"compose":          {module + "machines", module + "internal/docker", "github.com/docker/docker/", "testing"},
-		"internal/agent":   {module + "topology", "github.com/docker/", "github.com/compose-spec/", "testing"},
-		"internal/docker":  {module + "machines", module + "internal/provision", module + "compose"},
-		"internal/report":  {module + "machines", module + "topology"},
-		"machines":         {module + "compose", module + "scenarios", module + "internal/agent/", module + "internal/events", "testing"},
-		"scenarios":        {module + "examples", "testing"},
-		"cmd/twomachine":   {module + "examples", "testing"},
+		"topology":                 {module},
+		"stub":                     {module},
+		"internal/agent/wire":      {module},
+		"internal/report/events":   {module},
+		"internal/text/leak":       {module},
+		"internal/report/publish":  {module + "machines", module + "scenarios"},
+		"compose":                  {module + "machines", module + "internal/host/docker", "github.com/docker/docker/", "testing"},
+		"internal/agent":           {module + "topology", "github.com/docker/", "github.com/compose-spec/", "testing"},
+		"internal/host/docker":     {module + "machines", module + "internal/host/provision", module + "compose"},
+		"internal/report/terminal": {module + "machines", module + "topology"},
+		"machines":                 {module + "compose", module + "scenarios", module + "internal/agent/proc", module + "internal/report/events", "testing"},
+		"scenarios":                {module + "examples", "testing"},
+		"cmd/twomachine":           {module + "examples", "testing"},
 	}
 	for name, prefixes := range barred {
 		root := load(t, packages.NeedImports|packages.NeedDeps, "./"+name)

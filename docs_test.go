@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/scenarios/scenariotest"
 )
 

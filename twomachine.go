@@ -13,12 +13,12 @@ package twomachine
 import (
 	"embed"
 
-	"github.com/twomachine/twomachine/internal/agentsource"
+	"github.com/twomachine/twomachine/internal/host/agentsource"
 )
 
 // Only a package at the module's root can embed all that the agent is built from.
 //
-//go:embed go.mod go.sum stub/*.go internal/agent internal/filetree internal/leak internal/tail internal/wire
+//go:embed go.mod go.sum stub/*.go internal/agent internal/filetree internal/text/leak internal/text/tail
 var source embed.FS
 
 func init() { agentsource.FS = source }

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/owner"
-	"github.com/twomachine/twomachine/internal/prune"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/owner"
+	"github.com/twomachine/twomachine/internal/host/prune"
 )
 
 // A bench is what the jobs share.

@@ -29,7 +29,7 @@ func withLink(measure func(context.Context, *bench, wiring) ([]row, error)) func
 		if err != nil {
 			return nil, err
 		}
-		plan.Install(nil, []topology.GoPackage{{Path: "./internal/labtest/probe", Dir: ".."}})
+		plan.Install(nil, []topology.GoPackage{{Path: "./internal/testutil/labtest/probe", Dir: ".."}})
 		plan.Machine("engine").Command = topology.Command{Args: []string{"probe", "serve"}, Health: &topology.HealthCheck{Test: []string{"CMD", "probe", "count"}}}
 		return inLab(ctx, plan, func(lab *machines.Lab) ([]row, error) {
 			link, err := lab.Link(ctx, "surface", "engine")

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/owner"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/owner"
 )
 
 // processLimit ends a process that hangs.

@@ -19,7 +19,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/twomachine/twomachine/internal/unpacked"
+	"github.com/twomachine/twomachine/internal/input/unpacked"
 	"github.com/twomachine/twomachine/topology"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 	"github.com/compose-spec/compose-go/v2/validation"
 
-	"github.com/twomachine/twomachine/internal/testcache"
+	"github.com/twomachine/twomachine/internal/host/testcache"
 )
 
 const generalFix = "see this key in the Compose file reference"

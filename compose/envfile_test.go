@@ -9,7 +9,7 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/dotenv"
 
-	"github.com/twomachine/twomachine/internal/textfile"
+	"github.com/twomachine/twomachine/internal/input/textfile"
 )
 
 // A file that both take means the same read a statement at a time as it does to

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/unpacked"
+	"github.com/twomachine/twomachine/internal/input/unpacked"
 	"github.com/twomachine/twomachine/topology"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/twomachine/twomachine/internal/hint"
+	"github.com/twomachine/twomachine/internal/input/hint"
 	"github.com/twomachine/twomachine/topology"
 )
 

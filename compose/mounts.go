@@ -9,7 +9,7 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/types"
 
-	"github.com/twomachine/twomachine/internal/textfile"
+	"github.com/twomachine/twomachine/internal/input/textfile"
 	"github.com/twomachine/twomachine/topology"
 )
 

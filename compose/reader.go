@@ -10,9 +10,9 @@ import (
 	"github.com/compose-spec/compose-go/v2/loader"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/twomachine/twomachine/internal/testcache"
-	"github.com/twomachine/twomachine/internal/textfile"
-	"github.com/twomachine/twomachine/internal/yamlsize"
+	"github.com/twomachine/twomachine/internal/host/testcache"
+	"github.com/twomachine/twomachine/internal/input/textfile"
+	"github.com/twomachine/twomachine/internal/input/yamlsize"
 	"github.com/twomachine/twomachine/topology"
 )
 

@@ -3,9 +3,9 @@ package compose
 import (
 	"fmt"
 
-	"github.com/twomachine/twomachine/internal/hint"
-	"github.com/twomachine/twomachine/internal/testcache"
-	"github.com/twomachine/twomachine/internal/textfile"
+	"github.com/twomachine/twomachine/internal/host/testcache"
+	"github.com/twomachine/twomachine/internal/input/hint"
+	"github.com/twomachine/twomachine/internal/input/textfile"
 	"github.com/twomachine/twomachine/topology"
 )
 

@@ -3,7 +3,7 @@ package compose
 import (
 	"path/filepath"
 
-	"github.com/twomachine/twomachine/internal/textfile"
+	"github.com/twomachine/twomachine/internal/input/textfile"
 	"github.com/twomachine/twomachine/topology"
 )
 

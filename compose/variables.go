@@ -10,7 +10,7 @@ import (
 
 	"github.com/compose-spec/compose-go/v2/template"
 
-	"github.com/twomachine/twomachine/internal/testcache"
+	"github.com/twomachine/twomachine/internal/host/testcache"
 	"github.com/twomachine/twomachine/topology"
 )
 

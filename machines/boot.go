@@ -10,9 +10,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/wire"
-	"github.com/twomachine/twomachine/internal/wire/modelcall"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire/modelcall"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/unavailable"
 	"github.com/twomachine/twomachine/stub"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -35,7 +36,7 @@ func (m *Machine) create(ctx context.Context) (err error) {
 		return err
 	}
 	if missing := m.identity.Missing; len(missing) > 0 {
-		return docker.UnavailableFor(topology.Problem{
+		return unavailable.At(topology.Problem{
 			Pos: m.plan.Pos, Fix: "give the machine an image that has it or, on a Linux host of the daemon's architecture, install it",
 			Message: fmt.Sprintf("the image of %s lacks %s, and this host has none to lend", m.plan.Name, strings.Join(missing, ", ")),
 		})
@@ -67,7 +68,7 @@ func (m *Machine) startContainer(ctx context.Context) error {
 
 func (m *Machine) didNotStart(err error) error {
 	if lacking.MatchString(err.Error()) {
-		return docker.UnavailableFor(topology.Problem{
+		return unavailable.At(topology.Problem{
 			Pos: m.plan.Pos, Message: fmt.Sprintf("%s did not start: %v", m.plan.Name, err), Fix: "run it on a daemon that has what it asks for",
 		})
 	}

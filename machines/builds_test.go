@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/docker/dockertest"
+	"github.com/twomachine/twomachine/internal/host/docker/dockertest"
 	"github.com/twomachine/twomachine/machines"
 )
 

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/host/docker"
 	"github.com/twomachine/twomachine/topology"
 )
 

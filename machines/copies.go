@@ -13,10 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/docker"
+	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/filetree"
-	"github.com/twomachine/twomachine/internal/textfile"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/input/textfile"
+	"github.com/twomachine/twomachine/internal/unavailable"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -136,7 +137,7 @@ func (c *copies) addTree(place, source string, pos topology.Pos) {
 		if err == nil || errors.Is(err, io.ErrClosedPipe) {
 			return err
 		}
-		return unreadable{docker.UnavailableFor(topology.Problem{
+		return unreadable{unavailable.At(topology.Problem{
 			Pos: pos, Fix: "make it readable, mount less, or use a daemon that shares this disk",
 			Message: fmt.Sprintf("the daemon does not see %s, and it cannot be copied: %v", textfile.Display(source), err),
 		})}

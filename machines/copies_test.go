@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 const mountsOfEveryKind = `

@@ -18,14 +18,15 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/provision"
-	"github.com/twomachine/twomachine/internal/prune"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/provision"
+	"github.com/twomachine/twomachine/internal/host/prune"
+	"github.com/twomachine/twomachine/internal/unavailable"
 )
 
 // ErrUnavailable matches errors that say nothing of what is under test, only
 // that it could not run here: there is no daemon, image or program.
-var ErrUnavailable = docker.ErrUnavailable
+var ErrUnavailable = unavailable.Err
 
 // Options say which daemon to use. The zero value does as the Docker CLI does.
 type Options struct {

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/filetree"
-	"github.com/twomachine/twomachine/internal/wire"
 )
 
 const (

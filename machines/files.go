@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/filetree"
-	"github.com/twomachine/twomachine/internal/wire"
 )
 
 // Exists reports whether anything is at the path, if only a broken link.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/topology"
 )
 

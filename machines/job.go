@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/twomachine/twomachine/internal/screen"
-	"github.com/twomachine/twomachine/internal/shell"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/text/screen"
+	"github.com/twomachine/twomachine/internal/text/shell"
 )
 
 // killLimit bounds the wait for a cancelled command to be gone.

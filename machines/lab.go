@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/hint"
-	"github.com/twomachine/twomachine/internal/provision"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/provision"
+	"github.com/twomachine/twomachine/internal/input/hint"
 	"github.com/twomachine/twomachine/topology"
 )
 

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/leak"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/text/leak"
 	"github.com/twomachine/twomachine/topology"
 )
 

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/unavailable"
 )
 
 // undoLimit bounds a call that must be made although the caller has given up.
@@ -101,7 +101,7 @@ func lacks(fault, feature, modules, why string) error {
 	if why == "" {
 		return nil
 	}
-	return docker.Unavailable("on the daemon's host, run: modprobe -a "+modules, "%s needs %s, which the daemon's kernel does not give a container: %s", fault, feature, why)
+	return unavailable.Errorf("on the daemon's host, run: modprobe -a "+modules, "%s needs %s, which the daemon's kernel does not give a container: %s", fault, feature, why)
 }
 
 func (k *Link) needQueue(fault string) error {
@@ -184,7 +184,7 @@ func (k *Link) Reset(ctx context.Context) error {
 		return err
 	}
 	if why := k.kernel.NoRaw; why != "" {
-		return docker.Unavailable("let containers have the capability NET_RAW", "reset needs a raw socket: %s", why)
+		return unavailable.Errorf("let containers have the capability NET_RAW", "reset needs a raw socket: %s", why)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()

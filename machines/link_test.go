@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -21,7 +21,7 @@ import (
 func withProbe(plan *topology.Topology) *topology.Topology {
 	for i := range plan.Machines {
 		m := &plan.Machines[i]
-		m.Go = append(m.Go, topology.GoPackage{Path: "./internal/labtest/probe", Dir: "."})
+		m.Go = append(m.Go, topology.GoPackage{Path: "./internal/testutil/labtest/probe", Dir: "."})
 		if m.Command.Args == nil {
 			m.Command.Args = []string{"probe", "serve"}
 			m.Command.Health = &topology.HealthCheck{Test: []string{"CMD", "probe", "count"}}

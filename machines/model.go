@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/scriptfile"
-	"github.com/twomachine/twomachine/internal/wire"
-	"github.com/twomachine/twomachine/internal/wire/modelcall"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire/modelcall"
+	"github.com/twomachine/twomachine/internal/input/scriptfile"
 	"github.com/twomachine/twomachine/stub"
 	"github.com/twomachine/twomachine/topology"
 )

@@ -8,7 +8,8 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/twomachine/twomachine/internal/docker"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/unavailable"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -86,7 +87,7 @@ func (s *site) createNetwork(ctx context.Context, plan topology.Network) (*netwo
 		n.name = plan.External
 		known, err := s.client.Subnets(ctx)
 		if _, found := known[n.name]; err == nil && !found {
-			err = docker.UnavailableFor(topology.Problem{
+			err = unavailable.At(topology.Problem{
 				Pos: plan.Pos, Message: "the daemon has no network " + n.name, Fix: "create it with docker network create, or remove external",
 			})
 		}
@@ -116,7 +117,7 @@ func (s *site) createNetwork(ctx context.Context, plan topology.Network) (*netwo
 		moved = nil
 		for _, pinned := range plan.Subnets {
 			if pinned.Prefix.Bits() < widePool.Bits()+3 {
-				return nil, docker.UnavailableFor(topology.Problem{
+				return nil, unavailable.At(topology.Problem{
 					Pos: plan.Pos, Fix: "pin a smaller subnet under ipam, or none",
 					Message: fmt.Sprintf("the ipam subnet %s of the network %s overlaps %s, and is too large to move", pinned.Prefix, plan.Name, s.holderOf(ctx, pinned.Prefix)),
 				})
@@ -124,7 +125,7 @@ func (s *site) createNetwork(ctx context.Context, plan topology.Network) (*netwo
 			moved = append(moved, move{pinned.Prefix, randomSubnet(poolFor(pinned.Prefix, pool), pinned.Prefix.Bits())})
 		}
 	}
-	return nil, docker.Unavailable("run twomachine prune, or set "+poolVariable+" to a range that is free", "found no free subnet for the network %s in %s", plan.Name, pool)
+	return nil, unavailable.Errorf("run twomachine prune, or set "+poolVariable+" to a range that is free", "found no free subnet for the network %s in %s", plan.Name, pool)
 }
 
 func poolFor(subnet, pool netip.Prefix) netip.Prefix {

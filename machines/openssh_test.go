@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/machines"
 )
 

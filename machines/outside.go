@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/topology"
 )
 

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/twomachine/twomachine/internal/docker"
+	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/filetree"
-	"github.com/twomachine/twomachine/internal/provision"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/provision"
 	"github.com/twomachine/twomachine/stub"
 	"github.com/twomachine/twomachine/topology"
 )

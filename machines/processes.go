@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
 // A Process is one that is alive on a machine.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/unavailable"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -71,7 +71,7 @@ func checkRealKeys(t *topology.Topology) error {
 	if !t.RealProvider || slices.ContainsFunc(names, func(name string) bool { return os.Getenv(name) != "" }) {
 		return nil
 	}
-	return docker.Unavailable("set one of "+strings.Join(names, ", "), "a real provider takes a key, and the environment has none")
+	return unavailable.Errorf("set one of "+strings.Join(names, ", "), "a real provider takes a key, and the environment has none")
 }
 
 // trustStores are where Linux systems keep the authorities that they trust. The

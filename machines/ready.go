@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/tail"
+	"github.com/twomachine/twomachine/internal/text/tail"
+	"github.com/twomachine/twomachine/internal/unavailable"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -79,7 +79,7 @@ func (m *Machine) awaitLogin(ctx context.Context, engine string) error {
 		case err != nil && ctx.Err() == nil:
 			return err
 		case err == nil && (status == 126 || status == 127):
-			return docker.UnavailableFor(topology.Problem{
+			return unavailable.At(topology.Problem{
 				Pos: m.plan.Pos, Message: fmt.Sprintf("%s cannot run ssh %s: %s", m.plan.Name, engine, tail.Lines(stderr.String(), 3)),
 				Fix: "put the OpenSSH client and a shell in the images",
 			})

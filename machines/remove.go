@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/docker"
+	"github.com/twomachine/twomachine/internal/host/docker"
 )
 
 // exitLimit is how long agents get to end their own containers once their

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/machines"
 )
 

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/owner"
-	"github.com/twomachine/twomachine/internal/prune"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/owner"
+	"github.com/twomachine/twomachine/internal/host/prune"
 	"github.com/twomachine/twomachine/topology"
 )
 

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/leak"
-	"github.com/twomachine/twomachine/internal/prune"
+	"github.com/twomachine/twomachine/internal/host/prune"
+	"github.com/twomachine/twomachine/internal/text/leak"
 	"github.com/twomachine/twomachine/topology"
 )
 

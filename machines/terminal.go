@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/twomachine/twomachine/internal/keys"
-	"github.com/twomachine/twomachine/internal/screen"
+	"github.com/twomachine/twomachine/internal/text/keys"
+	"github.com/twomachine/twomachine/internal/text/screen"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twomachine/twomachine/internal/shell"
-	"github.com/twomachine/twomachine/internal/tail"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/text/shell"
+	"github.com/twomachine/twomachine/internal/text/tail"
 	"github.com/twomachine/twomachine/topology"
 )
 

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
 // A meter counts what passes over a link, at each receiver. An end that reaches

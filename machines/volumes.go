@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/twomachine/twomachine/internal/docker"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/unavailable"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -19,7 +20,7 @@ func (l *Lab) createVolumes(ctx context.Context, t *topology.Topology) error {
 			if found {
 				continue
 			}
-			return docker.UnavailableFor(topology.Problem{
+			return unavailable.At(topology.Problem{
 				Pos: v.Pos, Message: "the daemon has no volume " + v.External, Fix: "create it with docker volume create, or remove external",
 			})
 		}

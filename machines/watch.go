@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/unavailable"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -150,7 +150,7 @@ func (m *Machine) record(report wire.WatchReport, owners map[string]string) {
 	case report.Overflow:
 		log.gap = fmt.Errorf("%s made more than %d different lookups of other machines' paths, and the rest are not known", m.plan.Name, wire.MaxLookups)
 	default:
-		log.gap = docker.UnavailableFor(topology.Problem{
+		log.gap = unavailable.At(topology.Problem{
 			Pos: m.plan.Pos, Message: fmt.Sprintf("paths cannot be watched on %s: %s", m.plan.Name, report.Refusal),
 			Fix: "use a daemon on Linux 5.3 or later, on amd64 or arm64, whose security settings allow ptrace, process_vm_readv and seccomp",
 		})

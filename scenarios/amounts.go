@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/fault"
-	"github.com/twomachine/twomachine/internal/screen"
+	"github.com/twomachine/twomachine/internal/lab/fault"
+	"github.com/twomachine/twomachine/internal/text/screen"
 )
 
 const durationFix = fault.DurationFix

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/screen"
+	"github.com/twomachine/twomachine/internal/text/screen"
 )
 
 func FuzzAmounts(f *testing.F) {

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/owner"
-	"github.com/twomachine/twomachine/internal/unpacked"
+	"github.com/twomachine/twomachine/internal/host/owner"
+	"github.com/twomachine/twomachine/internal/input/unpacked"
 	"github.com/twomachine/twomachine/topology"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/twomachine/twomachine/internal/hint"
+	"github.com/twomachine/twomachine/internal/input/hint"
 	"github.com/twomachine/twomachine/internal/scenario/lint"
-	"github.com/twomachine/twomachine/internal/shell"
+	"github.com/twomachine/twomachine/internal/text/shell"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )

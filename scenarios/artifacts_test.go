@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/labtest"
-	"github.com/twomachine/twomachine/internal/leak"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
+	"github.com/twomachine/twomachine/internal/text/leak"
 )
 
 // Spelling out a colon makes one name of two, so a file meets a link.

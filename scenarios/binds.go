@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/twomachine/twomachine/internal/owner"
+	"github.com/twomachine/twomachine/internal/host/owner"
 	"github.com/twomachine/twomachine/topology"
 )
 

@@ -1,9 +1,9 @@
 package scenarios
 
 import (
-	"github.com/twomachine/twomachine/internal/events"
-	"github.com/twomachine/twomachine/internal/leak"
-	"github.com/twomachine/twomachine/internal/spool"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/text/leak"
+	"github.com/twomachine/twomachine/internal/text/spool"
 )
 
 // A censor is the one way out of a play. It masks credentials and secrets in

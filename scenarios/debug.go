@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/twomachine/twomachine/internal/shell"
+	"github.com/twomachine/twomachine/internal/text/shell"
 	"github.com/twomachine/twomachine/machines"
 )
 

@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/events"
-	"github.com/twomachine/twomachine/internal/spool"
-	"github.com/twomachine/twomachine/internal/tail"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/text/spool"
+	"github.com/twomachine/twomachine/internal/text/tail"
 	"github.com/twomachine/twomachine/machines"
 )
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/twomachine/twomachine/internal/events"
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/machines"
 )
 

@@ -13,11 +13,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/events"
-	"github.com/twomachine/twomachine/internal/shell"
-	"github.com/twomachine/twomachine/internal/spool"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/text/shell"
+	"github.com/twomachine/twomachine/internal/text/spool"
 	"github.com/twomachine/twomachine/internal/version"
-	"github.com/twomachine/twomachine/internal/wire"
 	"github.com/twomachine/twomachine/machines"
 )
 

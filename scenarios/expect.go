@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/twomachine/twomachine/internal/events"
-	"github.com/twomachine/twomachine/internal/spool"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/text/spool"
 )
 
 func parseExpect(a *args) action {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -60,7 +60,7 @@ func loadText(t *testing.T, name, text string) *scenarios.Scenario {
 	s, err := scenarios.Load(t.Context(), dir+"/"+name, compose.Options{})
 	labtest.Must(t, err)
 	t.Cleanup(func() { _ = s.Close() })
-	s.Topology.Install([]topology.Program{{Name: "curl"}}, []topology.GoPackage{{Path: "./internal/labtest/probe", Dir: "."}})
+	s.Topology.Install([]topology.Program{{Name: "curl"}}, []topology.GoPackage{{Path: "./internal/testutil/labtest/probe", Dir: "."}})
 	return s
 }
 

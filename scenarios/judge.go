@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/events"
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/machines"
 )
 

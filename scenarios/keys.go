@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/twomachine/twomachine/internal/keys"
+	"github.com/twomachine/twomachine/internal/text/keys"
 )
 
 func parsePress(a *args) action {

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/twomachine/twomachine/internal/events"
-	"github.com/twomachine/twomachine/internal/fault"
-	"github.com/twomachine/twomachine/internal/hint"
+	"github.com/twomachine/twomachine/internal/input/hint"
+	"github.com/twomachine/twomachine/internal/lab/fault"
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )

@@ -11,10 +11,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/twomachine/twomachine/internal/events"
-	"github.com/twomachine/twomachine/internal/report"
-	"github.com/twomachine/twomachine/internal/scriptfile"
-	"github.com/twomachine/twomachine/internal/spool"
+	"github.com/twomachine/twomachine/internal/input/scriptfile"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/text/display"
+	"github.com/twomachine/twomachine/internal/text/spool"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/stub"
 	"github.com/twomachine/twomachine/topology"
@@ -142,7 +142,7 @@ func pickRequest(p *play, requests []stub.Request, nth value[int]) ([]stub.Reque
 	if len(requests) > 0 {
 		had = requests[len(requests)-1].Number
 	}
-	return nil, notYet(fmt.Sprintf("there is no request %d: the model has had %s", n, report.Count(had, "request")))
+	return nil, notYet(fmt.Sprintf("there is no request %d: the model has had %s", n, display.Count(had, "request")))
 }
 
 func (p *play) checkRequests(ctx context.Context, m matcher, subject string, requests []stub.Request, all bool) (answer, error) {
@@ -164,7 +164,7 @@ func (p *play) checkRequests(ctx context.Context, m matcher, subject string, req
 		for _, text := range texts {
 			size += text.Len()
 		}
-		a.saw = fmt.Sprintf("no match in %s, with %s of text", report.Count(len(requests), "request"), spool.Size(size))
+		a.saw = fmt.Sprintf("no match in %s, with %s of text", display.Count(len(requests), "request"), spool.Size(size))
 	}
 	return a, err
 }
@@ -181,7 +181,7 @@ func parseModelCount(predicate, thing string, count func(*machines.Model, contex
 				return answer{}, err
 			}
 			got, err := count(p.lab.Model(), ctx)
-			return answer{holds: got == want, subject: "the model", predicate: predicate + " " + report.Count(want, thing), saw: report.Count(got, thing)}, err
+			return answer{holds: got == want, subject: "the model", predicate: predicate + " " + display.Count(want, thing), saw: display.Count(got, thing)}, err
 		}
 	}
 }

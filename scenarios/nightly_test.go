@@ -5,7 +5,7 @@ package scenarios_test
 import (
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/scenarios/scenariotest"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/twomachine/twomachine/internal/events"
+	"github.com/twomachine/twomachine/internal/report/events"
 )
 
 // runAll has each host run up to Parallel tasks at once.

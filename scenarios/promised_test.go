@@ -3,8 +3,8 @@ package scenarios
 import (
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/fault"
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/lab/fault"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 func TestPromisedSteps(t *testing.T) {

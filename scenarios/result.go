@@ -1,7 +1,7 @@
 package scenarios
 
 import (
-	"github.com/twomachine/twomachine/internal/events"
+	"github.com/twomachine/twomachine/internal/report/events"
 )
 
 // An Outcome is how a scenario ended.

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/events"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/terminal"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -101,7 +101,7 @@ func newRunner(opts Options, listener events.Sink) *runner {
 		r.opts.Parallel = 1 // there is one terminal
 	}
 	if opts.Output != nil {
-		listener = events.Tee(report.Terminal(opts.Output, report.Options{Verbose: opts.Verbose}), listener)
+		listener = events.Tee(terminal.New(opts.Output, terminal.Options{Verbose: opts.Verbose}), listener)
 	}
 	var emitting sync.Mutex
 	r.emit = func(e events.Event) {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/twomachine/twomachine/internal/events"
-	"github.com/twomachine/twomachine/internal/report"
-	"github.com/twomachine/twomachine/internal/spool"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/text/display"
+	"github.com/twomachine/twomachine/internal/text/spool"
 	"github.com/twomachine/twomachine/machines"
 )
 
@@ -67,7 +67,7 @@ func parseSame(a *args) action {
 			return a, nil
 		}
 		if n := len(differences); n > namedDifferences {
-			differences = append(differences[:namedDifferences], "and "+report.Count(n-namedDifferences, "other difference"))
+			differences = append(differences[:namedDifferences], "and "+display.Count(n-namedDifferences, "other difference"))
 		}
 		a.saw = p.quoting(strings.Join(differences, "\n"))
 		var diffs []events.Text

@@ -22,9 +22,9 @@ import (
 	"time"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/testcache"
-	"github.com/twomachine/twomachine/internal/textfile"
-	"github.com/twomachine/twomachine/internal/unpacked"
+	"github.com/twomachine/twomachine/internal/host/testcache"
+	"github.com/twomachine/twomachine/internal/input/textfile"
+	"github.com/twomachine/twomachine/internal/input/unpacked"
 	"github.com/twomachine/twomachine/topology"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/twomachine/twomachine/internal/hint"
+	"github.com/twomachine/twomachine/internal/input/hint"
 	"github.com/twomachine/twomachine/topology"
 )
 

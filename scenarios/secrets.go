@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/events"
-	"github.com/twomachine/twomachine/internal/leak"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/text/leak"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )

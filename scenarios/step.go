@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twomachine/twomachine/internal/hint"
+	"github.com/twomachine/twomachine/internal/input/hint"
 	"github.com/twomachine/twomachine/topology"
 )
 

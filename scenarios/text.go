@@ -11,7 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/twomachine/twomachine/internal/scenario/lint"
-	"github.com/twomachine/twomachine/internal/spool"
+	"github.com/twomachine/twomachine/internal/text/spool"
 )
 
 // A textCheck is TEXT with its options.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/events"
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/topology"
 )
 

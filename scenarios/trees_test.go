@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/shell"
+	"github.com/twomachine/twomachine/internal/text/shell"
 	"github.com/twomachine/twomachine/scenarios"
 )
 

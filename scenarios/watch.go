@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/events"
-	"github.com/twomachine/twomachine/internal/report"
-	"github.com/twomachine/twomachine/internal/spool"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/text/display"
+	"github.com/twomachine/twomachine/internal/text/spool"
 	"github.com/twomachine/twomachine/machines"
 )
 
@@ -80,7 +80,7 @@ func (p *play) judgeLookups(ctx context.Context) ending {
 		Saw:    describeLookup(first),
 	}}
 	if len(stray) > 1 || first.Step == "" {
-		ended.Failure.Saw += "; " + report.Count(len(stray), "lookup") + " in all"
+		ended.Failure.Saw += "; " + display.Count(len(stray), "lookup") + " in all"
 		ended.Failure.Evidence = []events.Text{p.lookupText(stray)}
 	}
 	p.shown[p.lookupText(nil).Name] = true

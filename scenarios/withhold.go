@@ -3,7 +3,7 @@ package scenarios
 import (
 	"strings"
 
-	"github.com/twomachine/twomachine/internal/events"
+	"github.com/twomachine/twomachine/internal/report/events"
 )
 
 // withheld stands in for text that may hold a secret whose value is not known.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/shell"
+	"github.com/twomachine/twomachine/internal/text/shell"
 )
 
 const valueOfV = `two  words * 'q' \ $v`

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/twomachine/twomachine/internal/events"
+	"github.com/twomachine/twomachine/internal/report/events"
 )
 
 // afterSteps looks at the lab as the steps have left it.

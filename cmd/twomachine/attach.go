@@ -11,15 +11,15 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/twomachine/twomachine/internal/labsocket"
-	"github.com/twomachine/twomachine/internal/screen"
+	"github.com/twomachine/twomachine/internal/control"
+	"github.com/twomachine/twomachine/internal/text/screen"
 )
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // attach runs a command in a lab on this process's streams, and returns its
 // exit status.
-func attach(cmd *cobra.Command, lab *labsocket.Client, command labsocket.Command, onTerminal bool) (int, error) {
+func attach(cmd *cobra.Command, lab *control.Client, command control.Command, onTerminal bool) (int, error) {
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
 	if onTerminal {
@@ -43,7 +43,7 @@ func attach(cmd *cobra.Command, lab *labsocket.Client, command labsocket.Command
 	return lab.Exec(ctx, command, &input{done: ctx.Done()}, cmd.OutOrStdout(), cmd.ErrOrStderr())
 }
 
-func followSize(ctx context.Context, lab *labsocket.Client, resized <-chan os.Signal) {
+func followSize(ctx context.Context, lab *control.Client, resized <-chan os.Signal) {
 	for {
 		select {
 		case <-resized:
@@ -54,13 +54,13 @@ func followSize(ctx context.Context, lab *labsocket.Client, resized <-chan os.Si
 	}
 }
 
-func terminalSize() labsocket.Size {
+func terminalSize() control.Size {
 	for _, f := range []*os.File{os.Stdin, os.Stdout} {
 		if columns, rows, err := term.GetSize(int(f.Fd())); err == nil && min(columns, rows) > 0 {
-			return labsocket.Size{Columns: min(columns, screen.MaxSide), Rows: min(rows, screen.MaxSide)}
+			return control.Size{Columns: min(columns, screen.MaxSide), Rows: min(rows, screen.MaxSide)}
 		}
 	}
-	return labsocket.Size{Columns: 80, Rows: 24}
+	return control.Size{Columns: 80, Rows: 24}
 }
 
 type chunk struct {

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 // These make the calls that the simplest scenario does not.
@@ -74,7 +74,7 @@ var daemonCalls = map[string]daemonCall{
 var optionalCalls = []string{"CopyFromContainer", "Events", "Info"}
 
 func TestEveryKindOfCallIsListed(t *testing.T) {
-	sources, err := filepath.Glob("../../internal/docker/*.go")
+	sources, err := filepath.Glob("../../internal/host/docker/*.go")
 	must(t, err)
 	made := map[string]bool{}
 	for _, name := range sources {

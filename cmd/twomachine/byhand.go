@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/labsocket"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/control"
+	"github.com/twomachine/twomachine/internal/text/display"
 )
 
 // byHand returns the commands that start a lab, work in it and end it.
@@ -46,9 +46,9 @@ func newLogs() *cobra.Command {
 		Use:   "logs MACHINE",
 		Short: "Print the last 64 KiB that a machine's own command printed",
 		Args:  takes(1, 1),
-	}, func(cmd *cobra.Command, lab *labsocket.Client, args []string) error {
+	}, func(cmd *cobra.Command, lab *control.Client, args []string) error {
 		text, err := lab.Logs(cmd.Context(), args[0])
-		fmt.Fprint(cmd.OutOrStdout(), report.Plain(text))
+		fmt.Fprint(cmd.OutOrStdout(), display.Plain(text))
 		return err
 	})
 }
@@ -61,22 +61,22 @@ func newLink() *cobra.Command {
 stall, drop, refuse, delay 50ms, loss 5%, rate 10mbit or heal. With after 1MiB it
 returns at once, and ps tells whether the fault has fired.`,
 		Args: takes(2, anyNumber),
-	}, func(cmd *cobra.Command, lab *labsocket.Client, args []string) error {
+	}, func(cmd *cobra.Command, lab *control.Client, args []string) error {
 		return lab.Link(cmd.Context(), args[0], args[1], args[2:])
 	})
 }
 
 func powerCommands() []*cobra.Command {
-	command := func(p labsocket.Power, short string) *cobra.Command {
+	command := func(p control.Power, short string) *cobra.Command {
 		return inLab(&cobra.Command{Use: string(p) + " MACHINE", Short: short, Args: takes(1, 1)},
-			func(cmd *cobra.Command, lab *labsocket.Client, args []string) error {
+			func(cmd *cobra.Command, lab *control.Client, args []string) error {
 				return lab.Power(cmd.Context(), args[0], p)
 			})
 	}
 	return []*cobra.Command{
-		command(labsocket.Freeze, "Stop every process of a machine"),
-		command(labsocket.Thaw, "Let a frozen machine go on"),
-		command(labsocket.Crash, "End every process and connection of a machine"),
-		command(labsocket.Boot, "Bring a crashed machine back, with the same disk"),
+		command(control.Freeze, "Stop every process of a machine"),
+		command(control.Thaw, "Let a frozen machine go on"),
+		command(control.Crash, "End every process and connection of a machine"),
+		command(control.Boot, "Bring a crashed machine back, with the same disk"),
 	}
 }

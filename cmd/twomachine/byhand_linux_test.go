@@ -16,10 +16,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/twomachine/twomachine/internal/labsocket"
-	"github.com/twomachine/twomachine/internal/labtest"
-	"github.com/twomachine/twomachine/internal/owner"
-	"github.com/twomachine/twomachine/internal/shell"
+	"github.com/twomachine/twomachine/internal/control"
+	"github.com/twomachine/twomachine/internal/host/owner"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
+	"github.com/twomachine/twomachine/internal/text/shell"
 )
 
 const loneSurface = "services: {surface: {network_mode: none}}\n"
@@ -31,7 +31,7 @@ func ownSockets(t *testing.T) string {
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(parent)) })
 	dir := filepath.Join(parent, "a %h'")
-	t.Setenv(labsocket.FolderVariable, dir)
+	t.Setenv(control.FolderVariable, dir)
 	return dir
 }
 
@@ -47,7 +47,7 @@ func upDetached(t *testing.T, dir, name string) int {
 		_ = (&exec.Cmd{Path: down.Path, Args: down.Args, Env: down.Env}).Run() // it may be down already
 	})
 	equal(t, string(out), name+"\n")
-	var listed struct{ Labs []labsocket.Status }
+	var listed struct{ Labs []control.Status }
 	must(t, json.Unmarshal([]byte(exits(t, 0, dir, "ps", "--json", "--lab", name)), &listed))
 	contains(t, listed.Labs[0].Daemon, "://")
 	return listed.Labs[0].PID
@@ -56,7 +56,7 @@ func upDetached(t *testing.T, dir, name string) int {
 func TestPsSaysWhereARemoteDaemonsPortsAre(t *testing.T) {
 	for daemon, want := range map[string]bool{"ssh://ci@build": true, "tcp://build:2376": true, "unix:///var/run/docker.sock": false} {
 		var out strings.Builder
-		printStatus(&out, labsocket.Status{Daemon: daemon, Machines: []labsocket.Machine{{Ports: []labsocket.Port{{Number: 80}}}}})
+		printStatus(&out, control.Status{Daemon: daemon, Machines: []control.Machine{{Ports: []control.Port{{Number: 80}}}}})
 		if strings.Contains(out.String(), "note: the ports are published on the host of the daemon at "+daemon) != want {
 			t.Error(out.String())
 		}
@@ -237,9 +237,9 @@ func TestByHandWithNoLab(t *testing.T) {
 	if !isEmpty(sockets) {
 		t.Error("a failed start left its socket")
 	}
-	contains(t, exits(t, 2, dir, noDaemon, labsocket.FolderVariable+"="+filepath.Join(sockets, strings.Repeat("x", 100)), "up", "-d"), "107 bytes")
+	contains(t, exits(t, 2, dir, noDaemon, control.FolderVariable+"="+filepath.Join(sockets, strings.Repeat("x", 100)), "up", "-d"), "107 bytes")
 	must(t, os.Symlink(sockets, filepath.Join(dir, "link")))
-	contains(t, exits(t, 2, dir, labsocket.FolderVariable+"=link", "ps"), "is a link")
+	contains(t, exits(t, 2, dir, control.FolderVariable+"=link", "ps"), "is a link")
 	must(t, os.Chmod(sockets, 0o755))
 	contains(t, exits(t, 2, dir, "ps"), "open to other users")
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/plan"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/report/plan"
 	"github.com/twomachine/twomachine/internal/scenario/discover"
+	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
@@ -38,7 +38,7 @@ scenario, a Compose file or a folder; with neither PATH nor -f, this folder.`,
 				return cmp.Or(encoder.Encode(c.plan.With(err)), err)
 			}
 			printWarnings(cmd, c.plan.Warnings())
-			fmt.Fprint(cmd.OutOrStdout(), report.Plain(c.plan.String()))
+			fmt.Fprint(cmd.OutOrStdout(), display.Plain(c.plan.String()))
 			return err
 		},
 	}

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 func TestInitThenRun(t *testing.T) {

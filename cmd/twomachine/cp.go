@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/labsocket"
+	"github.com/twomachine/twomachine/internal/control"
 )
 
 func newCp() *cobra.Command {
@@ -19,8 +19,8 @@ relative to that machine's workspace, and MACHINE:~/PATH to its home. Any other
 path is the host's; write ./a:b for one with a colon. A copy goes into DEST if
 that is a folder or ends in a slash, or if there are several.`,
 		Args: takes(2, anyNumber),
-	}, func(cmd *cobra.Command, lab *labsocket.Client, args []string) error {
-		places := make([]labsocket.Place, len(args))
+	}, func(cmd *cobra.Command, lab *control.Client, args []string) error {
+		places := make([]control.Place, len(args))
 		for i, arg := range args {
 			var err error
 			if places[i], err = parsePlace(arg); err != nil {
@@ -45,16 +45,16 @@ that is a folder or ends in a slash, or if there are several.`,
 	})
 }
 
-func parsePlace(arg string) (labsocket.Place, error) {
+func parsePlace(arg string) (control.Place, error) {
 	switch machine, path, found := strings.Cut(arg, ":"); {
 	case arg == "":
-		return labsocket.Place{}, badInput("write . for this folder", "a path cannot be empty")
+		return control.Place{}, badInput("write . for this folder", "a path cannot be empty")
 	case found && machine != "" && !strings.Contains(machine, "/"):
-		return labsocket.Place{Machine: machine, Path: path}, nil
+		return control.Place{Machine: machine, Path: path}, nil
 	case filepath.IsAbs(arg):
-		return labsocket.Place{Path: arg}, nil
+		return control.Place{Path: arg}, nil
 	}
 	// It is not cleaned: a final slash or dot has a meaning, and ".." may follow a link.
 	dir, err := os.Getwd()
-	return labsocket.Place{Path: dir + "/" + arg}, err
+	return control.Place{Path: dir + "/" + arg}, err
 }

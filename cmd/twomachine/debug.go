@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/labsocket"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/control"
+	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/scenarios"
 )
 
@@ -33,7 +33,7 @@ type debugger struct {
 }
 
 func (d *debugger) say(format string, args ...any) {
-	fmt.Fprintln(d.cmd.ErrOrStderr(), "twomachine:", report.Plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(d.cmd.ErrOrStderr(), "twomachine:", display.Plain(fmt.Sprintf(format, args...)))
 }
 
 func (d *debugger) stop(ctx context.Context, stop scenarios.Stop) {
@@ -46,7 +46,7 @@ func (d *debugger) stop(ctx context.Context, stop scenarios.Stop) {
 
 // shell serves the lab's socket for as long as a shell is open in the lab.
 func (d *debugger) shell(ctx context.Context, stop scenarios.Stop) error {
-	sockets, err := labsocket.Open("")
+	sockets, err := control.Open("")
 	if err != nil {
 		return err
 	}
@@ -70,29 +70,29 @@ func (d *debugger) shell(ctx context.Context, stop scenarios.Stop) error {
 	}
 	d.say("from another terminal: twomachine exec --lab %s %s (or ps, cp, logs, link, ssh-config)", lab.Name, machine)
 	d.say("this is a shell on %s, with the scenario's variables; exit or Ctrl-D goes on", machine)
-	_, err = attach(d.cmd, lab, labsocket.Command{Machine: machine, Line: shellLine(machine), Env: stop.Env}, isTerminal(os.Stdin))
+	_, err = attach(d.cmd, lab, control.Command{Machine: machine, Line: shellLine(machine), Env: stop.Env}, isTerminal(os.Stdin))
 	return err
 }
 
 // chooseMachine returns the wanted machine if it answers. To wake one changes
 // what there is to see, so any other that answers comes before that.
-func (d *debugger) chooseMachine(ctx context.Context, lab *labsocket.Client, wanted string) (string, error) {
+func (d *debugger) chooseMachine(ctx context.Context, lab *control.Client, wanted string) (string, error) {
 	status, err := lab.Status(ctx)
 	if err != nil {
 		return "", err
 	}
-	down := slices.IndexFunc(status.Machines, func(m labsocket.Machine) bool { return m.Name == wanted && m.Down != "" })
+	down := slices.IndexFunc(status.Machines, func(m control.Machine) bool { return m.Name == wanted && m.Down != "" })
 	if down < 0 {
 		return wanted, nil
 	}
 	d.say("%s", status.Machines[down].Down)
-	if other := slices.IndexFunc(status.Machines, func(m labsocket.Machine) bool { return m.Down == "" }); other >= 0 {
+	if other := slices.IndexFunc(status.Machines, func(m control.Machine) bool { return m.Down == "" }); other >= 0 {
 		d.say("twomachine thaw or boot, with --lab %s, brings %s back", lab.Name, wanted)
 		return status.Machines[other].Name, nil
 	}
 	d.say("no other machine answers, so %s is brought back", wanted)
-	if lab.Power(ctx, wanted, labsocket.Thaw) == nil {
+	if lab.Power(ctx, wanted, control.Thaw) == nil {
 		return wanted, nil
 	}
-	return wanted, lab.Power(ctx, wanted, labsocket.Boot)
+	return wanted, lab.Power(ctx, wanted, control.Boot)
 }

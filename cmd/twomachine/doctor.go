@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/provision"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/host/provision"
+	"github.com/twomachine/twomachine/internal/text/display"
+	"github.com/twomachine/twomachine/internal/unavailable"
 	"github.com/twomachine/twomachine/machines"
 )
 
@@ -52,7 +52,7 @@ func (d doctor) examine(name string, try func(context.Context) (string, error)) 
 	if err != nil {
 		verdict, finding = "FAIL", err.Error()
 	}
-	fmt.Fprintf(d.cmd.OutOrStdout(), "%-4s  %-7s %s\n", verdict, name, strings.ReplaceAll(report.Plain(finding), "\n", "\n            "))
+	fmt.Fprintf(d.cmd.OutOrStdout(), "%-4s  %-7s %s\n", verdict, name, strings.ReplaceAll(display.Plain(finding), "\n", "\n            "))
 	return err == nil
 }
 
@@ -62,7 +62,7 @@ func goVersion(ctx context.Context) (string, error) {
 		return "there is none, which only Go: packages need", nil
 	}
 	if err != nil {
-		return "", docker.Unavailable("install Go 1.26 or later, and put it on PATH", "the go command, which builds the agent and Go: packages, does not run: %v", err)
+		return "", unavailable.Errorf("install Go 1.26 or later, and put it on PATH", "the go command, which builds the agent and Go: packages, does not run: %v", err)
 	}
 	return strings.TrimSpace(string(out)), nil
 }

@@ -7,14 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/labsocket"
-	"github.com/twomachine/twomachine/internal/shell"
+	"github.com/twomachine/twomachine/internal/control"
+	"github.com/twomachine/twomachine/internal/text/shell"
 )
 
 var errNoDashes = errors.New("put -- between the machine and the program, as in: twomachine exec engine -- ls -l")
 
 func newExec() *cobra.Command {
-	var command labsocket.Command
+	var command control.Command
 	var always, never bool
 	cmd := inLab(&cobra.Command{
 		Use:   "exec MACHINE [-- PROGRAM ARG...]",
@@ -34,7 +34,7 @@ both are one; otherwise its three streams are passed byte for byte.`,
 			}
 			return nil
 		},
-	}, func(cmd *cobra.Command, lab *labsocket.Client, args []string) error {
+	}, func(cmd *cobra.Command, lab *control.Client, args []string) error {
 		for _, pair := range command.Env {
 			if strings.Index(pair, "=") < 1 {
 				return badInput("write: --env NAME=VALUE", "%q does not set a variable", pair)

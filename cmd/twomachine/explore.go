@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/explore"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/scenario/explore"
+	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/scenarios"
 )
@@ -63,6 +63,6 @@ func runExplore(ctx context.Context, cmd *cobra.Command, file, host string, topo
 	if err != nil {
 		return err
 	}
-	fmt.Fprint(cmd.OutOrStdout(), report.Plain(e.Table(givenFlags(cmd))))
+	fmt.Fprint(cmd.OutOrStdout(), display.Plain(e.Table(givenFlags(cmd))))
 	return exitFor(results)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/record"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/report/record"
+	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
@@ -132,6 +132,6 @@ func givenFlags(cmd *cobra.Command) (words []string) {
 // daemonOptions sends progress to the command's standard error.
 func daemonOptions(cmd *cobra.Command, host string) machines.Options {
 	return machines.Options{DockerHost: host, Progress: func(line string) {
-		fmt.Fprintln(cmd.ErrOrStderr(), "twomachine:", report.Plain(line))
+		fmt.Fprintln(cmd.ErrOrStderr(), "twomachine:", display.Plain(line))
 	}}
 }

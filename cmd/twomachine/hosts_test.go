@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/labtest"
-	"github.com/twomachine/twomachine/internal/record"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/report/record"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 // waiting is a scenario that ends when the test lets it.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/report"
-	"github.com/twomachine/twomachine/internal/shell"
+	"github.com/twomachine/twomachine/internal/text/display"
+	"github.com/twomachine/twomachine/internal/text/shell"
 )
 
 //go:embed starter
@@ -33,9 +33,9 @@ func newInit() *cobra.Command {
 				return err
 			}
 			for _, name := range starterFiles {
-				fmt.Fprintln(cmd.OutOrStdout(), "wrote", report.Plain(filepath.Join(dir, name)))
+				fmt.Fprintln(cmd.OutOrStdout(), "wrote", display.Plain(filepath.Join(dir, name)))
 			}
-			fmt.Fprintln(cmd.OutOrStdout(), "next: twomachine run", report.Plain(shell.Quote(dir)))
+			fmt.Fprintln(cmd.OutOrStdout(), "next: twomachine run", display.Plain(shell.Quote(dir)))
 			return nil
 		},
 	}

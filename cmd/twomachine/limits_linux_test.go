@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 // capped is command, with at most so many MiB of memory that it can write.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/publish"
-	"github.com/twomachine/twomachine/internal/record"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/report/publish"
+	"github.com/twomachine/twomachine/internal/report/record"
+	"github.com/twomachine/twomachine/internal/text/display"
 )
 
 func newList() *cobra.Command {
@@ -33,7 +33,7 @@ requirement to its scenarios. It checks the files, and needs no daemon.`,
 				return err
 			}
 			if len(ran) > 0 && !s.hasAnyOf(ran) {
-				cmd.PrintErrln(report.Plain(fmt.Sprintf("warning: %s has no result for any of these files, but for such as %s; list from the folder that the run was started in", results, ran[0].File)))
+				cmd.PrintErrln(display.Plain(fmt.Sprintf("warning: %s has no result for any of these files, but for such as %s; list from the folder that the run was started in", results, ran[0].File)))
 			}
 			return s.judgeCoverage(cmd.ErrOrStderr())
 		},

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 // listening gives the addresses, as the kernel's tables write them, at which a

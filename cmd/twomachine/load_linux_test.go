@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 // busy uses each cache and each kind of object, and leaves a machine frozen.

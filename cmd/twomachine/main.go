@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
@@ -83,10 +83,10 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) exitC
 	case err == nil || reported:
 		return code
 	case !understood:
-		fmt.Fprintf(stderr, "twomachine: %s\nRun '%s --help' for usage.\n", report.Plain(err.Error()), cmd.CommandPath())
+		fmt.Fprintf(stderr, "twomachine: %s\nRun '%s --help' for usage.\n", display.Plain(err.Error()), cmd.CommandPath())
 		return exitBadInput
 	}
-	fmt.Fprintln(stderr, report.Plain(err.Error()))
+	fmt.Fprintln(stderr, display.Plain(err.Error()))
 	return codeFor(err)
 }
 

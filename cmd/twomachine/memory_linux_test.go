@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 func TestMemoryWithAThousandResults(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/publish"
-	"github.com/twomachine/twomachine/internal/record"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/report/publish"
+	"github.com/twomachine/twomachine/internal/report/record"
+	"github.com/twomachine/twomachine/internal/text/display"
 )
 
 func newMerge() *cobra.Command {
@@ -38,7 +38,7 @@ not, or if a shard is missing.`,
 
 func announce(cmd *cobra.Command, dir string, r *record.Report) error {
 	say := func(format string, args ...any) {
-		fmt.Fprintln(cmd.OutOrStdout(), report.Plain(fmt.Sprintf(format, args...)))
+		fmt.Fprintln(cmd.OutOrStdout(), display.Plain(fmt.Sprintf(format, args...)))
 	}
 	for _, note := range append(r.Caveats(), r.Warnings...) {
 		say("warning: %s", note)

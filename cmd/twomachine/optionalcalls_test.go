@@ -5,7 +5,7 @@ package main
 import (
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 func TestNightlyARunDoesWithoutTheOptionalCalls(t *testing.T) {

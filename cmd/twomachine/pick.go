@@ -11,13 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/labsocket"
+	"github.com/twomachine/twomachine/internal/control"
 )
 
 var errNoLabs = errors.New("no lab is up")
 
 // inLab gives a command the --lab flag, and has it run with the chosen lab.
-func inLab(cmd *cobra.Command, run func(cmd *cobra.Command, lab *labsocket.Client, args []string) error) *cobra.Command {
+func inLab(cmd *cobra.Command, run func(cmd *cobra.Command, lab *control.Client, args []string) error) *cobra.Command {
 	name := addLabFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		lab, err := pickLab(cmd.Context(), *name)
@@ -38,7 +38,7 @@ func addLabFlag(cmd *cobra.Command) *string {
 
 // pickLab connects to the named lab, else the only one, else the only one that
 // was started from this folder.
-func pickLab(ctx context.Context, name string) (*labsocket.Client, error) {
+func pickLab(ctx context.Context, name string) (*control.Client, error) {
 	sockets, names, err := liveLabs()
 	switch {
 	case err != nil:
@@ -60,8 +60,8 @@ func pickLab(ctx context.Context, name string) (*labsocket.Client, error) {
 	return sockets.Dial(ctx, here[0])
 }
 
-func liveLabs() (labsocket.Folder, []string, error) {
-	sockets, err := labsocket.Open("")
+func liveLabs() (control.Folder, []string, error) {
+	sockets, err := control.Open("")
 	if err != nil {
 		return sockets, nil, err
 	}
@@ -70,7 +70,7 @@ func liveLabs() (labsocket.Folder, []string, error) {
 }
 
 // survey names the labs that were started from this folder, and describes all.
-func survey(ctx context.Context, sockets labsocket.Folder, names []string) (here, listing []string) {
+func survey(ctx context.Context, sockets control.Folder, names []string) (here, listing []string) {
 	dir := thisFolder()
 	for _, name := range names {
 		lab, err := sockets.Dial(ctx, name)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 const twoVersions = `

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 func shownCommands() []*cobra.Command {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/docker"
-	"github.com/twomachine/twomachine/internal/provision"
-	"github.com/twomachine/twomachine/internal/prune"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/provision"
+	"github.com/twomachine/twomachine/internal/host/prune"
+	"github.com/twomachine/twomachine/internal/text/display"
 )
 
 func newPrune() *cobra.Command {
@@ -61,12 +61,12 @@ func pruneCache(ctx context.Context, client *docker.Client, out io.Writer) error
 	listObjects(out, "removed", removed)
 	listObjects(out, "kept, as it is in use, the", kept)
 	builds, hostErr := provision.ClearCache(ctx)
-	fmt.Fprintf(out, "removed %s from this host's cache\n", report.Count(builds, "build"))
+	fmt.Fprintf(out, "removed %s from this host's cache\n", display.Count(builds, "build"))
 	return errors.Join(daemonErr, hostErr)
 }
 
 func listObjects(out io.Writer, what string, objects []docker.Object) {
 	for _, o := range objects {
-		fmt.Fprintln(out, what, o.Kind, report.Plain(o.Name))
+		fmt.Fprintln(out, what, o.Kind, display.Plain(o.Name))
 	}
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/labsocket"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/control"
+	"github.com/twomachine/twomachine/internal/text/display"
 )
 
 func newPs() *cobra.Command {
@@ -28,8 +28,8 @@ func newPs() *cobra.Command {
 			encoder := json.NewEncoder(out)
 			encoder.SetIndent("", "  ")
 			return cmp.Or(encoder.Encode(struct {
-				Version int                `json:"version"`
-				Labs    []labsocket.Status `json:"labs"`
+				Version int              `json:"version"`
+				Labs    []control.Status `json:"labs"`
 			}{1, labs}), err)
 		}
 		for i, lab := range labs {
@@ -48,8 +48,8 @@ func newPs() *cobra.Command {
 
 // statuses describes the named lab, or all. One that does not answer is an error
 // that leaves the others listed.
-func statuses(ctx context.Context, only string) ([]labsocket.Status, error) {
-	labs := []labsocket.Status{}
+func statuses(ctx context.Context, only string) ([]control.Status, error) {
+	labs := []control.Status{}
 	sockets, names, err := liveLabs()
 	if err != nil {
 		return labs, err
@@ -59,7 +59,7 @@ func statuses(ctx context.Context, only string) ([]labsocket.Status, error) {
 	}
 	var errs []error
 	for _, name := range names {
-		var status labsocket.Status
+		var status control.Status
 		lab, err := sockets.Dial(ctx, name)
 		if err == nil {
 			status, err = lab.Status(ctx)
@@ -67,9 +67,9 @@ func statuses(ctx context.Context, only string) ([]labsocket.Status, error) {
 		}
 		switch {
 		case err == nil:
-			status.Machines = append([]labsocket.Machine{}, status.Machines...) // a list in JSON, even if empty
+			status.Machines = append([]control.Machine{}, status.Machines...) // a list in JSON, even if empty
 			labs = append(labs, status)
-		case !errors.Is(err, labsocket.ErrNoLab):
+		case !errors.Is(err, control.ErrNoLab):
 			errs = append(errs, err)
 		case only != "":
 			return labs, badInput("twomachine ps lists those that are", "no lab called %q is up", name)
@@ -78,8 +78,8 @@ func statuses(ctx context.Context, only string) ([]labsocket.Status, error) {
 	return labs, errors.Join(errs...)
 }
 
-func printStatus(out io.Writer, lab labsocket.Status) {
-	fmt.Fprintf(out, "lab %s, from %s, owned by process %d\n", lab.Name, report.Plain(lab.Dir), lab.PID)
+func printStatus(out io.Writer, lab control.Status) {
+	fmt.Fprintf(out, "lab %s, from %s, owned by process %d\n", lab.Name, display.Plain(lab.Dir), lab.PID)
 	if len(lab.Machines) == 0 {
 		fmt.Fprintln(out, "it is still starting")
 		return
@@ -97,19 +97,19 @@ func printStatus(out io.Writer, lab labsocket.Status) {
 			ports = append(ports, fmt.Sprintf("%s->%d/%s", p.Published, p.Number, p.Protocol))
 		}
 		cells := []string{m.Name, string(m.Role), state, cmp.Or(m.Addr, "-"), m.User, m.Workspace, cmp.Or(strings.Join(ports, ","), "-")}
-		fmt.Fprintln(table, report.Plain(strings.Join(cells, "\t")))
+		fmt.Fprintln(table, display.Plain(strings.Join(cells, "\t")))
 	}
 	_ = table.Flush() // as with any other print
 	remote := strings.HasPrefix(lab.Daemon, "tcp://") || strings.HasPrefix(lab.Daemon, "ssh://")
-	if remote && slices.ContainsFunc(lab.Machines, func(m labsocket.Machine) bool { return len(m.Ports) > 0 }) {
+	if remote && slices.ContainsFunc(lab.Machines, func(m control.Machine) bool { return len(m.Ports) > 0 }) {
 		notes = append(notes, "the ports are published on the host of the daemon at "+lab.Daemon+", and their addresses work only there")
 	}
 	for _, note := range lab.Notes {
-		if !slices.ContainsFunc(lab.Machines, func(m labsocket.Machine) bool { return m.Down == note }) {
+		if !slices.ContainsFunc(lab.Machines, func(m control.Machine) bool { return m.Down == note }) {
 			notes = append(notes, note)
 		}
 	}
 	for _, note := range notes {
-		fmt.Fprintln(out, "note:", report.Plain(note))
+		fmt.Fprintln(out, "note:", display.Plain(note))
 	}
 }

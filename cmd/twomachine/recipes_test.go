@@ -10,8 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/twomachine/twomachine/internal/labtest"
-	"github.com/twomachine/twomachine/internal/shell"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
+	"github.com/twomachine/twomachine/internal/text/shell"
 )
 
 // inShell runs a line in which twomachine is the command, and returns what it printed.

@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/labtest"
-	"github.com/twomachine/twomachine/internal/publish"
-	"github.com/twomachine/twomachine/internal/record"
+	"github.com/twomachine/twomachine/internal/report/publish"
+	"github.com/twomachine/twomachine/internal/report/record"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 func readReport(t *testing.T, dir ...string) *record.Report {

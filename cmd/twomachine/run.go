@@ -13,11 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/events"
-	"github.com/twomachine/twomachine/internal/publish"
-	"github.com/twomachine/twomachine/internal/record"
-	"github.com/twomachine/twomachine/internal/report"
-	"github.com/twomachine/twomachine/internal/shell"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/publish"
+	"github.com/twomachine/twomachine/internal/report/record"
+	"github.com/twomachine/twomachine/internal/report/terminal"
+	"github.com/twomachine/twomachine/internal/text/display"
+	"github.com/twomachine/twomachine/internal/text/shell"
 	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -76,7 +77,7 @@ func (r *runner) run(paths []string) error {
 	if err := strictProblems(r.suite.warnings, r.suite.all); err != nil && r.opts.Strict {
 		return err
 	}
-	ctx = events.Listen(ctx, report.Terminal(out, report.Options{Verbose: r.opts.Verbose, Replay: r.replay}))
+	ctx = events.Listen(ctx, terminal.New(out, terminal.Options{Verbose: r.opts.Verbose, Replay: r.replay}))
 	recorder := record.NewRecorder(record.Options{
 		Dir: r.reportDir, Replay: r.replay, Shards: r.suite.shards, Listed: r.suite.listed, Suite: describe(r.suite.all),
 	})
@@ -101,7 +102,7 @@ func (r *runner) run(paths []string) error {
 	results, err := scenarios.Run(ctx, r.suite.chosen, r.opts)
 	if recorder.Ended {
 		if failure := errors.Join(clearErr, r.publish(recorder.Report)); failure != nil {
-			r.cmd.PrintErrln("twomachine:", report.Plain(failure.Error()))
+			r.cmd.PrintErrln("twomachine:", display.Plain(failure.Error()))
 			err = cmp.Or(err, error(exitFailed))
 		}
 	}
@@ -115,7 +116,7 @@ func (r *runner) publish(recorded *record.Report) (err error) {
 	out := r.cmd.OutOrStdout()
 	if r.reportDir != "" {
 		if err = publish.Write(r.reportDir, recorded); err == nil {
-			fmt.Fprintln(out, "report:", report.Plain(filepath.Join(r.reportDir, publish.PageName)))
+			fmt.Fprintln(out, "report:", display.Plain(filepath.Join(r.reportDir, publish.PageName)))
 		}
 	}
 	if publish.UnderGitHub() {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/labsocket"
-	"github.com/twomachine/twomachine/internal/shell"
+	"github.com/twomachine/twomachine/internal/control"
+	"github.com/twomachine/twomachine/internal/text/shell"
 )
 
 const sshProxyName = "ssh-proxy"
@@ -40,7 +40,7 @@ of a lab, as MACHINE or MACHINE.LAB, with no key and no published port:
   twomachine ssh-config >lab.ssh
   ssh -F lab.ssh engine`,
 		Args: takes(0, 0),
-	}, func(cmd *cobra.Command, lab *labsocket.Client, _ []string) error {
+	}, func(cmd *cobra.Command, lab *control.Client, _ []string) error {
 		status, err := lab.Status(cmd.Context())
 		if err != nil {
 			return err
@@ -53,7 +53,7 @@ of a lab, as MACHINE or MACHINE.LAB, with no key and no published port:
 			return err
 		}
 		// An editor's ssh may have neither this PATH nor this folder of sockets.
-		sockets, err := labsocket.Open("")
+		sockets, err := control.Open("")
 		if err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func newSSHProxy() *cobra.Command {
 		Args:   takes(3, 3),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			signal.Reset(syscall.SIGHUP) // it is how ssh ends its proxy, and no interruption
-			sockets, err := labsocket.Open(args[0])
+			sockets, err := control.Open(args[0])
 			if err != nil {
 				return err
 			}

@@ -15,12 +15,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/events"
-	"github.com/twomachine/twomachine/internal/hint"
-	"github.com/twomachine/twomachine/internal/record"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/input/hint"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/scenario/discover"
-	"github.com/twomachine/twomachine/internal/shell"
+	"github.com/twomachine/twomachine/internal/text/display"
+	"github.com/twomachine/twomachine/internal/text/shell"
 	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -166,7 +166,7 @@ func (s *suite) takeShard() error {
 		return nil
 	}
 	if s.shard.index > len(s.chosen) {
-		return badInput(fmt.Sprintf("use at most %s", report.Count(len(s.chosen), "shard")), "shard %v has no scenario, as only %d match", &s.shard, len(s.chosen))
+		return badInput(fmt.Sprintf("use at most %s", display.Count(len(s.chosen), "shard")), "shard %v has no scenario, as only %d match", &s.shard, len(s.chosen))
 	}
 	paths := map[*scenarios.Scenario]string{}
 	for _, sc := range s.chosen {
@@ -195,11 +195,11 @@ func describe(all []*scenarios.Scenario) (described []record.Scenario) {
 func (s *suite) judgeCoverage(w io.Writer) error {
 	traced := record.Trace(s.listed, describe(s.all), nil)
 	if ids := record.UnlistedIDs(traced); len(ids) > 0 {
-		fmt.Fprintln(w, report.Plain(fmt.Sprintf("warning: scenarios name what %s does not list: %s", s.requirements, strings.Join(ids, ", "))))
+		fmt.Fprintln(w, display.Plain(fmt.Sprintf("warning: scenarios name what %s does not list: %s", s.requirements, strings.Join(ids, ", "))))
 	}
 	ids := record.UncoveredIDs(traced)
 	if len(ids) > 0 {
-		fmt.Fprintln(w, report.Plain("no scenario for: "+strings.Join(ids, ", ")))
+		fmt.Fprintln(w, display.Plain("no scenario for: "+strings.Join(ids, ", ")))
 	}
 	if len(ids) > 0 && s.failUncovered {
 		return exitFailed

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/labsocket"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/control"
+	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -101,7 +101,7 @@ func (o *labOwner) own(ctx context.Context, cmd *cobra.Command, ready func(name 
 }
 
 // listen takes a name before anything starts, so that a clash costs nothing.
-func (o *labOwner) listen(ctx context.Context, end func() error) (*labsocket.Server, error) {
+func (o *labOwner) listen(ctx context.Context, end func() error) (*control.Server, error) {
 	sockets, names, err := liveLabs()
 	if err != nil {
 		return nil, err
@@ -109,7 +109,7 @@ func (o *labOwner) listen(ctx context.Context, end func() error) (*labsocket.Ser
 	dir := thisFolder()
 	if o.name != "" {
 		server, err := sockets.Listen(o.name, dir, end)
-		if errors.Is(err, labsocket.ErrTaken) {
+		if errors.Is(err, control.ErrTaken) {
 			return nil, badInput("choose another name, or run: twomachine down --lab "+o.name, "a lab called %s is up already", o.name)
 		}
 		return server, err
@@ -117,7 +117,7 @@ func (o *labOwner) listen(ctx context.Context, end func() error) (*labsocket.Ser
 	if here, _ := survey(ctx, sockets, names); len(here) > 0 {
 		return nil, badInput("name a second with --lab NAME, or run: twomachine down --lab "+here[0], "the lab %s is up from this folder already", here[0])
 	}
-	return sockets.ListenFree(labsocket.NameFrom(filepath.Base(dir)), dir, end)
+	return sockets.ListenFree(control.NameFrom(filepath.Base(dir)), dir, end)
 }
 
 // keepLab waits for ctx to end, and then stops the machines' commands. A lab in
@@ -125,19 +125,19 @@ func (o *labOwner) listen(ctx context.Context, end func() error) (*labsocket.Ser
 func keepLab(ctx context.Context, cmd *cobra.Command, lab *machines.Lab) {
 	select {
 	case <-lab.Done():
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", report.Plain(lab.Err().Error()))
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", display.Plain(lab.Err().Error()))
 		<-ctx.Done()
 	case <-ctx.Done():
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
 	defer cancel()
 	if err := lab.Stop(ctx); err != nil {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", report.Plain(err.Error()))
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", display.Plain(err.Error()))
 	}
 }
 
 func printWarnings(cmd *cobra.Command, warnings topology.Problems) {
 	for _, w := range warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", report.Plain(w.String()))
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", display.Plain(w.String()))
 	}
 }

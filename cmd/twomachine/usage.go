@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/twomachine/twomachine/internal/hint"
+	"github.com/twomachine/twomachine/internal/input/hint"
 )
 
 // anyNumber is no upper limit, for takes.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/scenarios"
 )
 

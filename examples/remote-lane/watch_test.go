@@ -3,7 +3,7 @@ package remotelane_test
 import (
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/scenarios/scenariotest"
 )

@@ -24,9 +24,9 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/link"
 	"github.com/twomachine/twomachine/internal/agent/proc"
 	"github.com/twomachine/twomachine/internal/agent/sshd"
-	"github.com/twomachine/twomachine/internal/leak"
-	"github.com/twomachine/twomachine/internal/tail"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/text/leak"
+	"github.com/twomachine/twomachine/internal/text/tail"
 	"github.com/twomachine/twomachine/stub"
 )
 

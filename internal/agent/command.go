@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/twomachine/twomachine/internal/agent/proc"
-	"github.com/twomachine/twomachine/internal/tail"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/text/tail"
 )
 
 // settleLimit bounds the wait for a command that never goes idle.

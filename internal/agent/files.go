@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/filetree"
-	"github.com/twomachine/twomachine/internal/wire"
 )
 
 func exist(_ context.Context, paths []string) ([]bool, error) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/twomachine/twomachine/internal/agent/account"
 	"github.com/twomachine/twomachine/internal/agent/sshd"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
 // listen starts what the machine serves, if anything.

@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/wire"
-	"github.com/twomachine/twomachine/internal/wire/modelcall"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire/modelcall"
 	"github.com/twomachine/twomachine/stub"
 )
 

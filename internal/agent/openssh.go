@@ -18,8 +18,8 @@ import (
 
 	"github.com/twomachine/twomachine/internal/agent/account"
 	"github.com/twomachine/twomachine/internal/agent/proc"
-	"github.com/twomachine/twomachine/internal/tail"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/text/tail"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/twomachine/twomachine/internal/agent/proc"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
 const everyOther = -1

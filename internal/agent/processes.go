@@ -12,7 +12,7 @@ import (
 
 	"github.com/twomachine/twomachine/internal/agent/account"
 	"github.com/twomachine/twomachine/internal/agent/proc"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
 // caused reports whether a process is there because of a command. Under the

@@ -15,7 +15,7 @@ import (
 
 	"github.com/twomachine/twomachine/internal/agent/proc"
 	"github.com/twomachine/twomachine/internal/agent/regional"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
 const ownPrograms = ".local/bin"

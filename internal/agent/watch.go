@@ -6,7 +6,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/twomachine/twomachine/internal/agent/watch"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
 func (a *agent) handleWatch(h wire.Handlers) {

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/provision"
-	"github.com/twomachine/twomachine/internal/testcache"
+	"github.com/twomachine/twomachine/internal/host/provision"
+	"github.com/twomachine/twomachine/internal/host/testcache"
 	"github.com/twomachine/twomachine/topology"
 )
 

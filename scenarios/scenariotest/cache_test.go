@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 // cachedProject has a module called app, and inputs of every kind both in it and beside it.

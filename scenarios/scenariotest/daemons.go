@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
 )
 
@@ -28,7 +28,7 @@ func Main(m *testing.M) (exitCode int) {
 	defer shared.Unlock()
 	for _, daemon := range shared.daemons {
 		if err := daemon.Close(); err != nil {
-			fmt.Fprintln(os.Stderr, report.Plain(err.Error()))
+			fmt.Fprintln(os.Stderr, display.Plain(err.Error()))
 			exitCode = max(exitCode, 1)
 		}
 	}
@@ -38,7 +38,7 @@ func Main(m *testing.M) (exitCode int) {
 
 func (o Options) connect(t testing.TB, several bool) (*machines.Daemon, error) {
 	return machines.Connect(t.Context(), machines.Options{
-		DockerHost: o.DockerHost, Reuse: several && !o.Fresh, Progress: func(line string) { t.Log(report.Plain(line)) },
+		DockerHost: o.DockerHost, Reuse: several && !o.Fresh, Progress: func(line string) { t.Log(display.Plain(line)) },
 	})
 }
 
@@ -47,7 +47,7 @@ func disconnect(t testing.TB, daemon *machines.Daemon) {
 		return
 	}
 	if err := daemon.Close(); err != nil { // the watcher tries again
-		t.Error(report.Plain(err.Error()))
+		t.Error(display.Plain(err.Error()))
 	}
 }
 
@@ -73,7 +73,7 @@ func (o Options) sharedDaemon(t testing.TB) (*machines.Daemon, error) {
 		return daemon, nil
 	}
 	daemon, err := machines.Connect(t.Context(), machines.Options{
-		DockerHost: o.DockerHost, Reuse: true, Progress: func(line string) { fmt.Fprintln(os.Stderr, report.Plain(line)) },
+		DockerHost: o.DockerHost, Reuse: true, Progress: func(line string) { fmt.Fprintln(os.Stderr, display.Plain(line)) },
 	})
 	if err == nil {
 		shared.daemons[o.DockerHost] = daemon

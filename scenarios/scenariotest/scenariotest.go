@@ -31,10 +31,10 @@ import (
 	"time"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/report"
+	"github.com/twomachine/twomachine/internal/host/testcache"
 	"github.com/twomachine/twomachine/internal/scenario/discover"
-	"github.com/twomachine/twomachine/internal/shell"
-	"github.com/twomachine/twomachine/internal/testcache"
+	"github.com/twomachine/twomachine/internal/text/display"
+	"github.com/twomachine/twomachine/internal/text/shell"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
@@ -105,7 +105,7 @@ func Run(t *testing.T, path string, opts ...Options) {
 	files, leftOut, err := discover.Files(path)
 	check(t, err)
 	if o.Strict && len(leftOut) > 0 {
-		t.Error(report.Plain(leftOut.Error()))
+		t.Error(display.Plain(leftOut.Error()))
 	} else {
 		warn(t, leftOut)
 	}
@@ -159,7 +159,7 @@ func runOne(t *testing.T, s *scenarios.Scenario, o Options, daemon *machines.Dae
 	switch r := results[0]; r.Outcome {
 	case scenarios.Passed:
 	case scenarios.Skipped:
-		t.Skip(report.Plain(r.Reason))
+		t.Skip(display.Plain(r.Reason))
 	case scenarios.Unavailable:
 		unavailable(t, r.Reason)
 	default:
@@ -191,7 +191,7 @@ func Lab(t testing.TB, opts ...Options) *machines.Lab {
 
 func warn(t testing.TB, warnings topology.Problems) {
 	for _, w := range warnings {
-		t.Log("warning:", report.Plain(w.String()))
+		t.Log("warning:", display.Plain(w.String()))
 	}
 }
 
@@ -202,19 +202,19 @@ func finish(t testing.TB, lab *machines.Lab) {
 	err := lab.Err()
 	if err == nil {
 		if starved := lab.OutOfMemory(ctx); starved != nil {
-			t.Log("warning:", report.Plain(starved.Error()))
+			t.Log("warning:", display.Plain(starved.Error()))
 		}
 		var leftovers []machines.Process
 		leftovers, err = lab.Sweep(ctx)
 		for _, p := range leftovers {
-			t.Logf("leftover on %s: %s (pid %d), from %q", p.Machine, report.Plain(shell.Join(p.Args)), p.PID, p.Step)
+			t.Logf("leftover on %s: %s (pid %d), from %q", p.Machine, display.Plain(shell.Join(p.Args)), p.PID, p.Step)
 		}
 		err = errors.Join(err, lab.Stop(ctx))
 	} else if errors.Is(err, machines.ErrClosed) {
 		err = nil
 	}
 	if err := errors.Join(err, lab.Close()); err != nil {
-		t.Error(report.Plain(err.Error()))
+		t.Error(display.Plain(err.Error()))
 	}
 }
 
@@ -242,7 +242,7 @@ func check(t testing.TB, err error) {
 		unavailable(t, err.Error())
 	}
 	if err != nil {
-		t.Fatal(report.Plain(err.Error()))
+		t.Fatal(display.Plain(err.Error()))
 	}
 }
 
@@ -250,7 +250,7 @@ func unavailable(t testing.TB, reason string) {
 	t.Helper()
 	testcache.Disable() // what is missing may be there next time
 	if required, _ := strconv.ParseBool(os.Getenv("TWOMACHINE_REQUIRE")); required {
-		t.Fatal("could not run here, and TWOMACHINE_REQUIRE is set:", report.Plain(reason))
+		t.Fatal("could not run here, and TWOMACHINE_REQUIRE is set:", display.Plain(reason))
 	}
-	t.Skip("could not run here:", report.Plain(reason))
+	t.Skip("could not run here:", display.Plain(reason))
 }

@@ -20,7 +20,7 @@ import (
 
 	"github.com/twomachine/twomachine/internal/agent/account"
 	"github.com/twomachine/twomachine/internal/agent/proc"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
 const loginGrace = 2 * time.Minute

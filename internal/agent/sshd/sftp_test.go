@@ -20,7 +20,7 @@ import (
 	"github.com/pkg/sftp"
 	"golang.org/x/sys/unix"
 
-	"github.com/twomachine/twomachine/internal/labtest"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 const openSSHServer = "/usr/lib/openssh/sftp-server"

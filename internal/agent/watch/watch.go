@@ -17,7 +17,7 @@ import (
 	"sync/atomic"
 
 	"github.com/twomachine/twomachine/internal/agent/proc"
-	"github.com/twomachine/twomachine/internal/wire"
+	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
 // canary is a program that cannot exist, which the watch must see being run.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twomachine/twomachine/internal/host/testcache"
 	"github.com/twomachine/twomachine/internal/scenario/lint"
-	"github.com/twomachine/twomachine/internal/testcache"
 	"github.com/twomachine/twomachine/topology"
 )
 

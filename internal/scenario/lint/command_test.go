@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/labtest"
 	"github.com/twomachine/twomachine/internal/scenario/lint"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
 func aShellTakes(t *testing.T, line string) bool {

@@ -1,0 +1,119 @@
+package docker
+
+import (
+	"archive/tar"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"regexp"
+
+	"github.com/docker/docker/api/types/build"
+
+	"github.com/twomachine/twomachine/internal/text/tail"
+	"github.com/twomachine/twomachine/topology"
+)
+
+// BuildWithBuildKit is Build with the daemon's own BuildKit. It opens no
+// session, so BuildKit has no credentials, secrets or SSH agent. The images that
+// it asks for and cannot get are pulled for it, and the build is tried again.
+func (c *Client) BuildWithBuildKit(ctx context.Context, plan topology.Build, platform string, write func(*tar.Writer) error, progress func(string)) (string, error) {
+	pulled := map[string]bool{}
+	for {
+		t := trace{progress: progress, shown: map[string]bool{}}
+		id, err := c.build(ctx, build.BuilderBuildKit, plan, platform, write, t.add)
+		if err == nil || isBroken(err) {
+			return id, failed("building an image", err)
+		}
+		var again bool
+		for _, name := range t.lacking {
+			if pulled[name] {
+				continue
+			}
+			if err := c.Pull(ctx, name, platform, progress); err != nil {
+				return "", &BuildError{Err: fmt.Errorf("pulling %s: %w", name, err), Pull: true}
+			}
+			pulled[name], again, plan.Pull = true, true, false
+		}
+		if !again {
+			return "", &BuildError{Err: err, Log: tail.Lines(t.log.String(), logLines), Pull: len(t.lacking) > 0}
+		}
+	}
+}
+
+// A trace follows BuildKit's account of a build.
+type trace struct {
+	progress func(string)
+	shown    map[string]bool
+	log      tail.Buffer
+	// lacking names the images that could not be looked up.
+	lacking []string
+}
+
+// The fields of BuildKit's StatusResponse, Vertex and VertexLog messages.
+const (
+	statusVertex, statusLog                = 1, 3
+	vertexName, vertexStarted, vertexError = 3, 5, 7
+	logText                                = 4
+)
+
+var (
+	lookupStep     = regexp.MustCompile(`(?:load metadata|resolve image config) for (?:docker-image://)?(\S+)$`)
+	dockerfileStep = regexp.MustCompile(`^\[[^]]*\d+/\d+\] `)
+)
+
+func (t *trace) add(m message) {
+	var encoded []byte
+	if m.ID != "moby.buildkit.trace" || json.Unmarshal(m.Aux, &encoded) != nil {
+		return
+	}
+	status := decodeFields(encoded)
+	for _, encoded := range status[statusVertex] {
+		vertex := decodeFields(encoded)
+		name := vertex.text(vertexName)
+		if lookup := lookupStep.FindStringSubmatch(name); lookup != nil && vertex.text(vertexError) != "" {
+			t.lacking = append(t.lacking, lookup[1])
+		}
+		if dockerfileStep.MatchString(name) && vertex[vertexStarted] != nil && !t.shown[name] {
+			t.shown[name] = true
+			fmt.Fprintln(&t.log, name)
+			t.progress(name)
+		}
+	}
+	for _, encoded := range status[statusLog] {
+		fmt.Fprint(&t.log, decodeFields(encoded).text(logText))
+	}
+}
+
+// fields holds the strings and nested messages of a protocol buffer, by number.
+type fields map[uint64][][]byte
+
+func (f fields) text(number uint64) string {
+	if len(f[number]) == 0 {
+		return ""
+	}
+	return string(f[number][0])
+}
+
+// decodeFields reads as far as it can. BuildKit's status has only numbers of
+// variable length, which are dropped, and fields with a length.
+func decodeFields(data []byte) fields {
+	const varint, delimited = 0, 2
+	found := fields{}
+	for {
+		key, n := binary.Uvarint(data)
+		if n <= 0 {
+			return found
+		}
+		value, m := binary.Uvarint(data[n:])
+		if m <= 0 {
+			return found
+		}
+		switch data = data[n+m:]; {
+		case key&7 == delimited && value <= uint64(len(data)):
+			found[key>>3], data = append(found[key>>3], data[:value]), data[value:]
+		case key&7 != varint:
+			return found
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package docker
+
+import (
+	"context"
+	"net/netip"
+	"regexp"
+	"strconv"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/network"
+
+	"github.com/twomachine/twomachine/internal/unavailable"
+	"github.com/twomachine/twomachine/topology"
+)
+
+// A ContainerSpec describes a container to make. Every name in it, of a
+// network, a volume or another container, is the daemon's name for that.
+type ContainerSpec struct {
+	Name   string
+	Image  string
+	Labels map[string]string
+
+	// Args is the whole command of process 1.
+	Args      []string
+	User, Dir string
+	Env       []string
+	// Owned ties process 1's input to the one client that attaches: when that
+	// client goes, the input ends.
+	Owned bool
+	// Lasting keeps it when it stops, so that it can be started again.
+	Lasting    bool
+	OpenStdin  bool
+	StopSignal string
+
+	// ProcessesOf names a container whose process namespace it joins. It then has
+	// no network at all.
+	ProcessesOf string
+
+	Networks []topology.Attachment
+	Ports    []topology.Port
+	Mounts   []topology.Mount
+	Settings topology.Container
+}
+
+// CreateContainer makes a container that, unless it is lasting, the daemon
+// removes once it stops.
+func (c *Client) CreateContainer(ctx context.Context, spec ContainerSpec) error {
+	ctx = uninterrupted(ctx)
+	config, host := spec.configs()
+	// Before API 1.44 a container is created on one network, and only that one
+	// can be given a MAC address. Until 1.54 a network joined later ignores one.
+	var rest []topology.Attachment
+	atOnce := spec.Networks
+	if len(atOnce) > 0 {
+		host.NetworkMode = container.NetworkMode(atOnce[0].Network)
+		if c.olderThan("1.44") {
+			atOnce, rest = atOnce[:1], atOnce[1:]
+			config.MacAddress = atOnce[0].MAC //nolint:staticcheck // the only way on such a daemon
+		}
+	}
+	endpoints := network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{}}
+	for _, a := range atOnce {
+		endpoints.EndpointsConfig[a.Network] = c.endpointSettings(a)
+	}
+	if _, err := c.api.ContainerCreate(ctx, config, host, &endpoints, nil, spec.Name); err != nil {
+		return failed("creating its container", err)
+	}
+	for _, a := range rest {
+		if err := c.api.NetworkConnect(ctx, a.Network, spec.Name, c.endpointSettings(a)); err != nil {
+			return failed("joining the network "+a.Network, err)
+		}
+	}
+	return nil
+}
+
+// StartContainer starts a container.
+func (c *Client) StartContainer(ctx context.Context, name string) error {
+	ctx = uninterrupted(ctx)
+	if err := c.api.ContainerStart(ctx, name, container.StartOptions{}); err != nil {
+		return failed("starting its container", err)
+	}
+	return nil
+}
+
+// Signal sends a signal to a container's process 1.
+func (c *Client) Signal(ctx context.Context, name, signal string) error {
+	return plain(c.api.ContainerKill(ctx, name, signal))
+}
+
+// Pause freezes every process of a container.
+func (c *Client) Pause(ctx context.Context, name string) error {
+	ctx = uninterrupted(ctx)
+	err := plain(c.api.ContainerPause(ctx, name))
+	if err != nil && noFreezer.MatchString(err.Error()) {
+		return unavailable.Errorf("use a daemon that runs as root, or one on cgroup v2", "the daemon cannot pause a container: %v", err)
+	}
+	return err
+}
+
+var noFreezer = regexp.MustCompile(`(?i)cgroup|freezer|rootless`)
+
+// Unpause undoes Pause.
+func (c *Client) Unpause(ctx context.Context, name string) error {
+	ctx = uninterrupted(ctx)
+	return plain(c.api.ContainerUnpause(ctx, name))
+}
+
+// WatchExit returns a channel that gets the exit status of a container that is
+// yet to be started. It is closed with no value if ctx or the daemon ends first.
+func (c *Client) WatchExit(ctx context.Context, name string) (<-chan int, error) {
+	status := make(chan int, 1)
+	exited, broken := c.api.ContainerWait(ctx, name, container.WaitConditionNextExit)
+	select {
+	case err := <-broken:
+		return nil, failed("watching its container", err)
+	default:
+	}
+	go func() {
+		defer close(status)
+		select {
+		case result := <-exited:
+			status <- int(result.StatusCode)
+		case <-broken: //nolint:errcheck // closing the channel is how the caller is told
+		}
+	}()
+	return status, nil
+}
+
+// Addresses say how a running container is reached.
+type Addresses struct {
+	// ByNetwork holds its address on each network.
+	ByNetwork map[string]netip.Addr
+	// Published holds where each of its ports is on the daemon's host.
+	Published map[topology.Port]netip.AddrPort
+}
+
+// Addresses asks the daemon for a running container's addresses.
+func (c *Client) Addresses(ctx context.Context, name string) (Addresses, error) {
+	info, err := c.api.ContainerInspect(ctx, name)
+	if err != nil {
+		return Addresses{}, failed("inspecting its container", err)
+	}
+	found := Addresses{ByNetwork: map[string]netip.Addr{}, Published: map[topology.Port]netip.AddrPort{}}
+	for name, endpoint := range info.NetworkSettings.Networks {
+		found.ByNetwork[name], _ = netip.ParseAddr(endpoint.IPAddress) // it may have none
+	}
+	for port, bindings := range info.NetworkSettings.Ports {
+		for _, b := range bindings {
+			if at, err := netip.ParseAddrPort(b.HostIP + ":" + b.HostPort); err == nil {
+				found.Published[topology.Port{Number: port.Int(), Protocol: port.Proto()}] = at
+			}
+		}
+	}
+	return found, nil
+}
+
+func portName(p topology.Port) string { return strconv.Itoa(p.Number) + "/" + p.Protocol }

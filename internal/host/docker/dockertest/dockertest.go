@@ -1,0 +1,158 @@
+// Package dockertest adds to labtest what tests below the level of a lab need:
+// images, containers and a registry of their own. The daemon is shared, so all
+// that is made here has a new name and is removed when its test ends.
+package dockertest
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
+	"github.com/twomachine/twomachine/internal/unavailable"
+	"github.com/twomachine/twomachine/topology"
+)
+
+// Connect returns a client of the daemon, which must be on this host. Call it
+// before changing the variables that choose the daemon.
+func Connect(t testing.TB) *docker.Client {
+	t.Helper()
+	c := labtest.Client(t)
+	if !c.IsLocal() {
+		labtest.Unavailable(t, "the test needs a daemon on this host, not "+c.Endpoint.String())
+	}
+	return c
+}
+
+// Name returns a name that nothing else has.
+func Name() string { return docker.Prefix + "test-" + strings.ToLower(rand.Text()[:12]) }
+
+// Remove removes an object when the test ends.
+func Remove(t testing.TB, c *docker.Client, kind docker.Kind, name string) {
+	t.Cleanup(func() {
+		if err := c.Remove(context.WithoutCancel(t.Context()), docker.Object{Kind: kind, Name: name}); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+// CLI runs the docker command on c's daemon, and returns its output.
+func CLI(t testing.TB, c *docker.Client, args ...string) string {
+	t.Helper()
+	return labtest.Output(t, labtest.Program(t, "docker"), append([]string{"--host", c.Endpoint.Host}, args...)...)
+}
+
+// Image loads an image of executable files. It is removed when the test ends,
+// under any name, with every image that was built on it.
+func Image(t testing.TB, c *docker.Client, name string, files map[string]string) {
+	t.Helper()
+	const label = "twomachine.test"
+	mark := Name()
+	cli := labtest.Program(t, "docker")
+	t.Cleanup(func() {
+		// A parent can go only after its children, and the list is in no such order.
+		labtest.Await(t, "the images built on "+name+" to be removed", func() bool {
+			ids := strings.Fields(CLI(t, c, "images", "--all", "--quiet", "--filter", "label="+label+"="+mark))
+			if len(ids) > 0 {
+				_ = exec.Command(cli, append([]string{"--host", c.Endpoint.Host, "rmi", "--force"}, slices.Compact(ids)...)...).Run()
+			}
+			return len(ids) == 0
+		})
+	})
+	err := c.LoadImage(t.Context(), name, map[string]string{label: mark}, func(tw *tar.Writer) error {
+		for name, data := range files {
+			if err := tw.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(data))}); err != nil {
+				return err
+			}
+			if _, err := io.WriteString(tw, data); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// BusyBox loads an Image whose only file is /bin/sh: the host's static BusyBox,
+// whose shell has its other commands built in.
+func BusyBox(t testing.TB, c *docker.Client, name string) {
+	t.Helper()
+	program, err := os.ReadFile(labtest.Program(t, "busybox"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	Image(t, c, name, map[string]string{"bin/sh": string(program)})
+}
+
+// Create makes a container that has no network, and returns its name.
+func Create(t testing.TB, c *docker.Client, spec docker.ContainerSpec) string {
+	t.Helper()
+	spec.Name, spec.Settings.Network.Mode = Name(), "none"
+	Remove(t, c, docker.KindContainer, spec.Name)
+	if err := c.CreateContainer(t.Context(), spec); err != nil {
+		t.Fatal(err)
+	}
+	return spec.Name
+}
+
+// Run runs a command, which must succeed, in a new container and returns its stdout.
+func Run(t testing.TB, c *docker.Client, image string, mounts []topology.Mount, args ...string) string {
+	t.Helper()
+	name := Create(t, c, docker.ContainerSpec{Image: image, Args: args, Mounts: mounts})
+	var stderr bytes.Buffer
+	stream, err := c.Attach(t.Context(), name, false, &stderr)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stream.Close()
+	exited, err := c.WatchExit(t.Context(), name)
+	labtest.Must(t, err)
+	if err := c.StartContainer(t.Context(), name); err != nil {
+		t.Fatal(err)
+	}
+	stdout, err := io.ReadAll(stream)
+	if status, known := <-exited; err != nil || !known || status != 0 {
+		t.Fatalf("%q: status %d, error %v\n%s%s", args, status, err, stdout, &stderr)
+	}
+	return string(stdout)
+}
+
+// WantUnavailable checks that err means "could not run here" and has every text.
+func WantUnavailable(t testing.TB, err error, texts ...string) {
+	t.Helper()
+	if !errors.Is(err, unavailable.Err) {
+		t.Fatalf("got the error %v, want one that matches unavailable.Err", err)
+	}
+	labtest.Contains(t, err.Error(), texts...)
+}
+
+// Progress collects lines of progress. It is safe for concurrent use.
+type Progress struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+// Add takes a line.
+func (p *Progress) Add(line string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.text.WriteString(line + "\n")
+}
+
+func (p *Progress) String() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.text.String()
+}

@@ -1,0 +1,161 @@
+package docker
+
+import (
+	"archive/tar"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/containerd/errdefs"
+	"github.com/distribution/reference"
+	"github.com/docker/docker/client"
+
+	"github.com/twomachine/twomachine/internal/host/owner"
+	"github.com/twomachine/twomachine/topology"
+)
+
+// An Image is one that the daemon has, with what it says about running it.
+type Image struct {
+	ID   string
+	Arch string
+	Env  []string
+	// Volumes are the paths that the image wants volumes at.
+	Volumes []string
+	// ExposesSSH says that it has a server of its own on port 22.
+	ExposesSSH bool
+	Command    topology.Command
+}
+
+// Image returns the named image, and whether the daemon has it.
+func (c *Client) Image(ctx context.Context, name string) (Image, bool, error) {
+	info, err := c.api.ImageInspect(ctx, name)
+	if errdefs.IsNotFound(err) {
+		return Image{}, false, nil
+	}
+	if err != nil {
+		return Image{}, false, failed("inspecting the image "+name, err)
+	}
+	img := Image{ID: info.ID, Arch: info.Architecture}
+	if config := info.Config; config != nil {
+		img.Env, img.Volumes = config.Env, slices.Sorted(maps.Keys(config.Volumes))
+		_, img.ExposesSSH = config.ExposedPorts["22/tcp"]
+		img.Command = topology.Command{
+			Entrypoint: config.Entrypoint, Args: config.Cmd, User: config.User, Dir: config.WorkingDir, StopSignal: config.StopSignal,
+		}
+		if h := config.Healthcheck; h != nil {
+			img.Command.Health = &topology.HealthCheck{Test: h.Test, Interval: h.Interval, Timeout: h.Timeout, StartPeriod: h.StartPeriod, Retries: h.Retries}
+		}
+	}
+	return img, true, nil
+}
+
+// Tag gives an image another name.
+func (c *Client) Tag(ctx context.Context, image, name string) error {
+	return plain(c.api.ImageTag(ctx, image, name))
+}
+
+// LoadImage makes an image of one layer, which write fills. Its ID follows
+// from its content, so two processes that race make one image, not two.
+func (c *Client) LoadImage(ctx context.Context, name string, labels map[string]string, write func(*tar.Writer) error) error {
+	layer, err := owner.TempFile()
+	if err != nil {
+		return err
+	}
+	defer layer.Close()
+	sum := sha256.New()
+	tw := tar.NewWriter(io.MultiWriter(layer, sum))
+	if err := errors.Join(write(tw), tw.Close()); err != nil {
+		return err
+	}
+	size, err := layer.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	labelsJSON, err := json.Marshal(labels)
+	if err != nil {
+		return err
+	}
+	config := fmt.Sprintf(`{"architecture":%q,"os":"linux","created":"2026-01-01T00:00:00Z","config":{"Labels":%s},`+
+		`"history":[{"comment":"made by twomachine"}],"rootfs":{"type":"layers","diff_ids":["sha256:%x"]}}`, c.Arch, labelsJSON, sum.Sum(nil))
+	manifest := fmt.Sprintf(`[{"Config":"config.json","RepoTags":[%q],"Layers":["layer.tar"]}]`, name)
+	archive := Archive(func(tw *tar.Writer) error {
+		add := func(name string, size int64, data io.Reader) error {
+			if err := tw.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: size}); err != nil {
+				return err
+			}
+			_, err := io.Copy(tw, data)
+			return err
+		}
+		return errors.Join(add("manifest.json", int64(len(manifest)), strings.NewReader(manifest)),
+			add("config.json", int64(len(config)), strings.NewReader(config)), add("layer.tar", size, io.NewSectionReader(layer, 0, size)))
+	})
+	defer archive.Close()
+	response, err := c.api.ImageLoad(ctx, archive, client.ImageLoadWithQuiet(true))
+	if err == nil {
+		err = readMessages(response.Body, func(message) {})
+	}
+	if err != nil {
+		return failed("loading the image "+name, err)
+	}
+	return nil
+}
+
+// Archive returns the tar stream that write makes, as it is read.
+func Archive(write func(*tar.Writer) error) io.ReadCloser {
+	r, w := io.Pipe()
+	go func() {
+		tw := tar.NewWriter(w)
+		err := write(tw)
+		if err == nil {
+			err = tw.Close()
+		}
+		w.CloseWithError(err)
+	}()
+	return r
+}
+
+// A message is one item of the daemon's account of a load, pull or build.
+type message struct {
+	ID     string `json:"id"`
+	Status string `json:"status"`
+	Stream string `json:"stream"`
+	// Error is deprecated for Failure, and a daemon may send either.
+	Error    string                   `json:"error"`
+	Failure  struct{ Message string } `json:"errorDetail"`
+	Progress struct {
+		Current, Total int64
+	} `json:"progressDetail"`
+	Aux json.RawMessage `json:"aux"`
+}
+
+// readMessages reads an account to its end and closes it. A failure comes
+// within it, after a status of 200.
+func readMessages(body io.ReadCloser, each func(message)) error {
+	defer body.Close()
+	for decoder := json.NewDecoder(body); ; {
+		var m message
+		switch err := decoder.Decode(&m); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case m.Error != "" || m.Failure.Message != "":
+			return errors.New(cmp.Or(m.Error, m.Failure.Message))
+		}
+		each(m)
+	}
+}
+
+// SameImageName reports whether two names are spellings of one, as app and docker.io/library/app:latest are.
+func SameImageName(a, b string) bool {
+	first, errA := reference.ParseDockerRef(a)
+	second, errB := reference.ParseDockerRef(b)
+	return errA == nil && errB == nil && first.String() == second.String()
+}

@@ -1,0 +1,96 @@
+package docker_test
+
+import (
+	"archive/tar"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
+	"github.com/twomachine/twomachine/topology"
+)
+
+// impatient connects to a daemon that greets as a real one does, and then only
+// does what a real one cannot be made to at a chosen byte.
+func impatient(t *testing.T, answer http.HandlerFunc) *docker.Client {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/_ping" || strings.HasSuffix(r.URL.Path, "/version") {
+			mockDaemon{"1.12", "1.41", "linux"}.ServeHTTP(w, r)
+		} else {
+			answer(w, r)
+		}
+	}))
+	t.Cleanup(server.Close)
+	c := must(docker.Connect(t.Context(), docker.Endpoint{Host: "tcp://" + server.Listener.Addr().String()}))
+	c.SetPatience(50 * time.Millisecond)
+	return c
+}
+
+type zeros struct{}
+
+func (zeros) Read(p []byte) (int, error) {
+	clear(p)
+	return len(p), nil
+}
+
+func noContext(*tar.Writer) error { return nil }
+
+func TestSilenceEndsEveryShapeOfCall(t *testing.T) {
+	calls := map[string]func(context.Context, *docker.Client) error{
+		"GET /containers/json": func(ctx context.Context, c *docker.Client) error {
+			_, err := c.List(ctx, "a", docker.KindContainer)
+			return err
+		},
+		"POST /images/load":         func(ctx context.Context, c *docker.Client) error { return c.LoadImage(ctx, "a", nil, noContext) },
+		"POST /images/create":       func(ctx context.Context, c *docker.Client) error { return c.Pull(ctx, "a", "", func(string) {}) },
+		"PUT /containers/a/archive": func(ctx context.Context, c *docker.Client) error { return c.Unpack(ctx, "a", "/", zeros{}) },
+		"POST /containers/a/attach": func(ctx context.Context, c *docker.Client) error {
+			_, err := c.Attach(ctx, "a", true, io.Discard)
+			return err
+		},
+		"POST /containers/a/wait": func(ctx context.Context, c *docker.Client) error {
+			_, err := c.WatchExit(ctx, "a")
+			return err
+		},
+		"POST /build": func(ctx context.Context, c *docker.Client) error {
+			_, err := c.Build(ctx, topology.Build{}, "", noContext, func(string) {})
+			return err
+		},
+	}
+	silent := impatient(t, func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
+	trailingOff := impatient(t, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, " ")
+		_ = http.NewResponseController(w).Flush()
+		<-t.Context().Done()
+	})
+	for name, call := range calls {
+		labtest.Fails(t, call(t.Context(), silent), "the daemon at tcp://127.0.0.1:", "gave no answer to "+name+" for 50ms")
+	}
+	for _, name := range []string{"GET /containers/json", "POST /images/load", "POST /images/create"} {
+		labtest.Fails(t, calls[name](t.Context(), trailingOff), "gave no answer to "+name)
+	}
+}
+
+func TestABuildMayBeSlowToSendAndToRun(t *testing.T) {
+	const patience = time.Second
+	c := impatient(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		_ = http.NewResponseController(w).Flush()
+		time.Sleep(patience + patience/5)
+		fmt.Fprint(w, `{"aux": {"ID": "built"}}`)
+	})
+	c.SetPatience(patience)
+	slowly := func(*tar.Writer) error {
+		time.Sleep(patience + patience/5)
+		return nil
+	}
+	if id, err := c.Build(t.Context(), topology.Build{}, "", slowly, func(string) {}); id != "built" {
+		t.Errorf("got %q, error %v", id, err)
+	}
+}

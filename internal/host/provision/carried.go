@@ -1,0 +1,47 @@
+package provision
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"embed"
+	"io"
+	"path"
+
+	"github.com/twomachine/twomachine/internal/agent/wire"
+)
+
+// carried has the agents of a release, which so needs no Go. In any other build
+// it has none.
+//
+//go:embed carried
+var carried embed.FS
+
+func carriedName(arch string) string { return "carried/agent-" + arch + ".gz" }
+
+// CarriesAgent reports whether this program has the agent for an architecture,
+// ready built.
+func CarriesAgent(arch string) bool {
+	file, err := carried.Open(carriedName(arch))
+	return err == nil && file.Close() == nil
+}
+
+func addCarriedAgent(tw *tar.Writer, arch string) error {
+	file, err := carried.Open(carriedName(arch))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	unzipped, err := gzip.NewReader(file)
+	if err != nil {
+		return err
+	}
+	binary, err := io.ReadAll(unzipped)
+	if err != nil {
+		return err
+	}
+	if err := tw.WriteHeader(&tar.Header{Name: path.Base(wire.AgentPath), Mode: 0o755, Size: int64(len(binary))}); err != nil {
+		return err
+	}
+	_, err = tw.Write(binary)
+	return err
+}

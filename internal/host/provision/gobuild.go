@@ -1,0 +1,169 @@
+package provision
+
+import (
+	"archive/tar"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/input/textfile"
+	"github.com/twomachine/twomachine/internal/unavailable"
+	"github.com/twomachine/twomachine/topology"
+)
+
+// slowBuild is how long a build may take before it is worth a line of progress.
+const slowBuild = time.Second
+
+type goBinary struct {
+	name string // on PATH
+	file string // named by its content, and never written again
+}
+
+// GoKit builds Go packages. It needs no daemon, and returns nil for none.
+func (p *Provisioner) GoKit(ctx context.Context, packages []topology.GoPackage) (*Kit, error) {
+	var binaries []goBinary
+	var problems topology.Problems
+	var offline error
+	sources := map[string]topology.GoPackage{}
+	for _, pkg := range packages {
+		bin, err := p.goBuild(ctx, pkg)
+		report := topology.Problem{Pos: pkg.Pos, Message: fmt.Sprintf("the Go package %s does not build:\n%v", pkg.Path, err)}
+		failure, failed := errors.AsType[*goError](err)
+		rival := slices.IndexFunc(binaries, func(b goBinary) bool { return b.name == bin.name })
+		switch {
+		case failed && failure.offline():
+			report.Fix = "restore the network, or download its modules beforehand"
+			offline = unavailable.At(report)
+		case failed:
+			report.Fix = "mend the code or the path; it must be a main package that builds with CGO_ENABLED=0"
+			problems = append(problems, report)
+		case err != nil:
+			return nil, err
+		case rival < 0:
+			binaries, sources[bin.name] = append(binaries, bin), pkg
+		case filepath.Base(binaries[rival].file) != filepath.Base(bin.file): // their content differs
+			first := sources[bin.name]
+			problems = append(problems, sameName(bin.name, first.Path, first.Pos, pkg.Path, pkg.Pos))
+		}
+	}
+	if len(problems) > 0 {
+		return nil, problems.Err()
+	}
+	if offline != nil || len(binaries) == 0 {
+		return nil, offline
+	}
+	kit := goKit(binaries)
+	kit.packages = sources
+	return kit, nil
+}
+
+func goKit(binaries []goBinary) *Kit {
+	kit := &Kit{Target: wire.GoDir}
+	var names, contents, origins []string
+	for _, bin := range binaries {
+		names, contents, origins = append(names, bin.name), append(contents, bin.name, filepath.Base(bin.file)), append(origins, filepath.Dir(bin.file))
+		kit.Links = append(kit.Links, wire.Link{Path: "/usr/local/bin/" + bin.name, Target: path.Join(wire.GoDir, bin.name), Replace: true, Command: true})
+	}
+	kit.name, kit.family, kit.about = "go-"+digest(contents...), "go-"+digest(origins...), strings.Join(names, ", ")
+	kit.open = func(context.Context) (func(*tar.Writer) error, error) {
+		return func(tw *tar.Writer) error {
+			for _, bin := range binaries {
+				if err := addExecutable(tw, bin.name, bin.file); err != nil {
+					return err
+				}
+			}
+			return nil
+		}, nil
+	}
+	return kit
+}
+
+// goBuild always asks the go command, which alone knows whether its last
+// output is still up to date, and is quick if it is.
+func (p *Provisioner) goBuild(ctx context.Context, pkg topology.GoPackage) (goBinary, error) {
+	root := ""
+	if !strings.Contains(pkg.Path, "@") {
+		if root = ModuleRoot(pkg.Dir); root == "" {
+			return goBinary{}, &goError{fmt.Sprintf("there is no go.mod in or above %s; for a published program, add @VERSION", textfile.Display(pkg.Dir))}
+		}
+	}
+	if strings.Contains(pkg.Path, "...") || strings.HasPrefix(pkg.Path, "-") {
+		return goBinary{}, &goError{"it is not the path of one package"}
+	}
+	key := "go-" + digest(root, pkg.Path, p.arch)
+	return p.goBuilds.get(ctx, key, func() (bin goBinary, err error) {
+		defer time.AfterFunc(slowBuild, func() { p.progress("building " + pkg.Path) }).Stop()
+		err = inCache(ctx, key, func(dir string) error {
+			out := filepath.Join(dir, "out")
+			// If the module was renamed, the first try finds its old program there too.
+			for range 2 {
+				if err := p.compile(ctx, pkg.Path, root, dir, out); err != nil {
+					return err
+				}
+				if built, err := os.ReadDir(out); err == nil && len(built) == 1 {
+					bin.name = built[0].Name()
+					bin.file, err = pin(filepath.Join(out, bin.name), dir)
+					return err
+				}
+				if err := os.RemoveAll(out); err != nil {
+					return err
+				}
+			}
+			return &goError{"it did not give exactly one program"}
+		})
+		return bin, err
+	})
+}
+
+// compile builds in the module at root or, for a package with a version, in a
+// module of its own below dir.
+func (p *Provisioner) compile(ctx context.Context, pkg, root, dir, out string) error {
+	var env []string
+	if root == "" {
+		root, env = filepath.Join(dir, "module"), []string{"GOFLAGS=-mod=mod", "GOWORK=off"}
+		if err := writeFile(filepath.Join(root, "go.mod"), []byte("module pinned\n")); err != nil {
+			return err
+		}
+		if err := p.runGo(ctx, root, env, "get", pkg); err != nil {
+			return err
+		}
+		pkg, _, _ = strings.Cut(pkg, "@")
+	}
+	return p.runGo(ctx, root, env, "build", "-buildvcs=false", "-o", out+string(filepath.Separator), pkg)
+}
+
+// pin links a fresh build into dir under the name of its content, so that a
+// later build by another process cannot change it, and drops old such links.
+func pin(built, dir string) (string, error) {
+	f, err := os.Open(built)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, f); err != nil {
+		return "", err
+	}
+	pinned := filepath.Join(dir, fmt.Sprintf("%x.bin", sum.Sum(nil)[:8]))
+	if err := os.Link(built, pinned); err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		file := filepath.Join(dir, entry.Name())
+		if info, err := entry.Info(); err == nil && filepath.Ext(file) == ".bin" && file != pinned && time.Since(info.ModTime()) > keptAge {
+			_ = os.Remove(file) // only tidying
+		}
+	}
+	return pinned, nil
+}

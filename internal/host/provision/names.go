@@ -1,0 +1,127 @@
+package provision
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/twomachine/twomachine/internal/host/provision/hostfs"
+	"github.com/twomachine/twomachine/internal/input/textfile"
+	"github.com/twomachine/twomachine/topology"
+)
+
+const sameNameFix = "rename one of them, or give each machine its own version, under its service's x-twomachine"
+
+// sameName is the problem of two different programs that one machine would know by one name.
+func sameName(name, first string, firstPos topology.Pos, second string, secondPos topology.Pos) topology.Problem {
+	return topology.Problem{
+		Pos: secondPos, Fix: sameNameFix,
+		Message: fmt.Sprintf("%s would be a second program called %s on one machine, after %s", second, name, withPos(first, firstPos)),
+	}
+}
+
+func withPos(what string, pos topology.Pos) string {
+	if pos.File == "" {
+		return what
+	}
+	return fmt.Sprintf("%s (%s)", what, pos)
+}
+
+// checkPrograms refuses a path that no program could be at, and different programs of one name.
+func checkPrograms(programs []topology.Program) error {
+	var problems topology.Problems
+	for i, program := range programs {
+		shown, name := textfile.Display(program.Name), filepath.Base(program.Name)
+		if kind := kindOfNonFile(program.Name); kind != "" {
+			problems = append(problems, topology.Problem{
+				Pos: program.Pos, Message: fmt.Sprintf("cannot bring the program %s: it is %s", shown, kind),
+				Fix: "name an executable file; to put a folder on a machine, mount it under volumes in a Compose file",
+			})
+			continue
+		}
+		rival := slices.IndexFunc(programs[:i], func(other topology.Program) bool {
+			return filepath.Base(other.Name) == name && areDifferent(other.Name, program.Name)
+		})
+		if rival >= 0 {
+			problems = append(problems, sameName(name, textfile.Display(programs[rival].Name), programs[rival].Pos, shown, program.Pos))
+		}
+	}
+	return problems.Err()
+}
+
+// kindOfNonFile says what is at a program's path, if that exists and is not a regular file.
+func kindOfNonFile(name string) string {
+	if !strings.Contains(name, "/") && name != "." && name != ".." {
+		return ""
+	}
+	info, err := os.Stat(name)
+	switch {
+	case err != nil || info.Mode().IsRegular():
+		return ""
+	case info.IsDir():
+		return "a folder"
+	}
+	return "a device, a pipe or a socket"
+}
+
+// areDifferent reports whether the host has both programs, and they are neither one file nor copies of one.
+func areDifferent(a, b string) bool {
+	if a == b {
+		return false
+	}
+	var contents [][]byte
+	for _, name := range []string{a, b} {
+		file, _, err := hostfs.FindProgram(name)
+		if err != nil || kindOfNonFile(file) != "" {
+			return false
+		}
+		content, err := os.ReadFile(file)
+		if err != nil {
+			return false
+		}
+		contents = append(contents, content)
+	}
+	return !bytes.Equal(contents[0], contents[1])
+}
+
+// shimWarnings tells of each program for which the machine gets another file than the host would run.
+func shimWarnings(programs []topology.Program, files *hostfs.Kit) (warnings topology.Problems) {
+	for _, program := range programs {
+		for _, swap := range files.Swaps[program.Name] {
+			warnings = append(warnings, topology.Problem{
+				Pos: program.Pos,
+				Message: fmt.Sprintf("%s is a version manager's shim, which works only on the host, so machines get %s instead",
+					swap.Shim, swap.File),
+				Fix: "name the real program by its path, which a command such as pyenv which or asdf which prints",
+			})
+		}
+	}
+	return warnings
+}
+
+// Warnings names the programs that a machine with these kits gets in place of the ones that it asks for.
+// Either kit may be nil.
+func Warnings(m *topology.Machine, hostKit, goKit *Kit) (warnings topology.Problems) {
+	if hostKit != nil {
+		warnings = slices.Clone(hostKit.warnings)
+	}
+	if goKit == nil {
+		return warnings
+	}
+	// This is not refused, since a build may be meant to stand in for the installed program.
+	for _, program := range m.Programs {
+		pkg, replaces := goKit.packages[filepath.Base(program.Name)]
+		if replaces {
+			warnings = append(warnings, topology.Problem{
+				Pos: pkg.Pos,
+				Message: fmt.Sprintf("the Go package %s replaces the program %s, which has the same name",
+					pkg.Path, withPos(textfile.Display(program.Name), program.Pos)),
+				Fix: "remove one of them, or give each machine its own version, under its service's x-twomachine",
+			})
+		}
+	}
+	return warnings
+}

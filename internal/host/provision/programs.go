@@ -1,0 +1,128 @@
+package provision
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/host/provision/hostfs"
+	"github.com/twomachine/twomachine/internal/text/shell"
+	"github.com/twomachine/twomachine/internal/unavailable"
+	"github.com/twomachine/twomachine/topology"
+)
+
+// HostKit gathers the programs of the host that a machine asks for and, for a
+// user's image, the shell and SSH client that it may lack. It needs no daemon.
+// Where the host's programs cannot run on the daemon there is no kit, and need
+// names what the image must have instead.
+func (p *Provisioner) HostKit(ctx context.Context, m *topology.Machine) (kit *Kit, need []string, err error) {
+	if err := checkPrograms(m.Programs); err != nil {
+		return nil, nil, err
+	}
+	var names []string
+	for _, program := range m.Programs {
+		names = append(names, program.Name)
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	if m.OpenSSH {
+		need = []string{"sshd"}
+	}
+	if !p.hostFits() {
+		for _, name := range names {
+			need = append(need, filepath.Base(name))
+		}
+		return nil, need, nil
+	}
+	fallback := ""
+	switch {
+	case m.Image.IsBase():
+	case m.Role.HasLogin():
+		fallback = "ssh"
+	default:
+		fallback = "sh"
+	}
+	if len(names) == 0 && fallback == "" && !m.OpenSSH {
+		return nil, nil, nil
+	}
+	family := digest(append(names, fallback, fmt.Sprint(m.OpenSSH))...)
+	files, err := p.hostKits.get(ctx, family, func() (*hostfs.Kit, error) { return gather(names, fallback, m.OpenSSH) })
+	if err != nil {
+		return nil, nil, blame(err, m.Programs)
+	}
+	key, err := files.Key()
+	about := "a shell and SSH client for images that lack them"
+	if len(names)+len(need) > 0 {
+		about = strings.Join(slices.Concat(names, need), ", ")
+	}
+	return &Kit{
+		Target: wire.HostDir, Links: files.Links, name: "programs-" + key, family: "programs-" + family, about: about,
+		open:      func(context.Context) (func(*tar.Writer) error, error) { return files.Write, nil },
+		hostFiles: files.Bundle, warnings: shimWarnings(m.Programs, files),
+	}, need, err
+}
+
+// programErrors holds why programs could not be gathered, by name.
+type programErrors map[string]error
+
+func (programErrors) Error() string { return "programs are missing" }
+
+func gather(names []string, fallback string, server bool) (*hostfs.Kit, error) {
+	kit := hostfs.NewKit()
+	kit.Reserve(names)
+	failed := programErrors{}
+	for _, name := range names {
+		if err := kit.AddProgram(name); err != nil {
+			failed[name] = err
+		}
+	}
+	if len(failed) > 0 {
+		return nil, failed
+	}
+	var errs []error
+	if fallback != "" {
+		errs = append(errs, kit.AddFallbacks(fallback == "ssh"))
+	}
+	if server {
+		errs = append(errs, kit.AddServer())
+	}
+	for _, err := range errs {
+		// A host without them is no obstacle to an image that has its own.
+		if _, missing := errors.AsType[*hostfs.MissingError](err); err != nil && !missing {
+			return nil, err
+		}
+	}
+	kit.Seal()
+	return kit, nil
+}
+
+// blame puts the failures at the places where this machine names the programs.
+func blame(err error, programs []topology.Program) error {
+	failed, ok := errors.AsType[programErrors](err)
+	if !ok {
+		return err
+	}
+	var needs topology.Problems
+	for _, program := range programs {
+		if err := failed[program.Name]; err != nil {
+			why, fix := err.Error(), "install it on this host, give its path, or use an image that has it"
+			if lacksExecuteBit(program.Name) {
+				why, fix = "it is not executable", "run: chmod +x "+shell.Quote(program.Name)
+			}
+			needs = append(needs, topology.Problem{Pos: program.Pos, Message: fmt.Sprintf("cannot bring the program %s: %s", program.Name, why), Fix: fix})
+		}
+	}
+	return unavailable.At(needs...)
+}
+
+// lacksExecuteBit tells of a program that is named by its path.
+func lacksExecuteBit(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && strings.Contains(name, "/") && info.Mode().IsRegular() && info.Mode()&0o111 == 0
+}

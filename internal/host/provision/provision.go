@@ -1,0 +1,124 @@
+// Package provision prepares and caches what labs are made of: the agent, the
+// base image and users' images, Go builds, and programs of the host.
+package provision
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/provision/hostfs"
+	"github.com/twomachine/twomachine/internal/unavailable"
+)
+
+// A Provisioner does each piece of work once, and so does not notice a source
+// that changes before [Provisioner.Forget]. It is safe for concurrent use.
+type Provisioner struct {
+	client   *docker.Client
+	arch     string
+	progress func(string)
+
+	goBuilds memo[goBinary]
+	hostKits memo[*hostfs.Kit]
+	volumes  memo[string]
+	images   memo[docker.Image]
+	builds   memo[string]
+	shared   memo[bool]
+}
+
+// New returns a Provisioner that tells progress of any work that is slow.
+// With a nil client it can do only what needs no daemon.
+func New(client *docker.Client, progress func(string)) *Provisioner {
+	p := &Provisioner{client: client, arch: runtime.GOARCH, progress: progress}
+	if client != nil {
+		p.arch = client.Arch
+	}
+	return p
+}
+
+// Forget has each piece of work done again when it is next asked for.
+func (p *Provisioner) Forget() {
+	p.goBuilds.forget()
+	p.hostKits.forget()
+	p.volumes.forget()
+	p.images.forget()
+	p.builds.forget()
+	p.shared.forget()
+}
+
+// hostFits reports whether the host's own programs run on the daemon.
+func (p *Provisioner) hostFits() bool { return runtime.GOOS == "linux" && runtime.GOARCH == p.arch }
+
+// CacheDir returns the folder of the host in which builds are kept.
+func CacheDir() (string, error) {
+	dir := os.Getenv("TWOMACHINE_CACHE")
+	if dir == "" {
+		base, err := os.UserCacheDir()
+		if dir = filepath.Join(base, "twomachine"); err != nil || os.MkdirAll(dir, 0o700) != nil {
+			dir = filepath.Join(os.TempDir(), fmt.Sprintf("twomachine-cache-%d", os.Getuid()))
+		}
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", unavailable.Errorf("set TWOMACHINE_CACHE to a folder that you can write", "no folder for the cache: %v", err)
+	}
+	return filepath.Abs(dir)
+}
+
+// digest names something by its parts.
+func digest(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+// A memo remembers the outcome of work by a key. Callers with one key take
+// turns, and work that was interrupted is not remembered.
+type memo[T any] struct {
+	mu    sync.Mutex
+	slots map[string]*slot[T]
+}
+
+type slot[T any] struct {
+	turn  chan struct{}
+	done  bool
+	value T
+	err   error
+}
+
+func (m *memo[T]) forget() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.slots = nil
+}
+
+func (m *memo[T]) get(ctx context.Context, key string, work func() (T, error)) (T, error) {
+	m.mu.Lock()
+	if m.slots == nil {
+		m.slots = map[string]*slot[T]{}
+	}
+	s := m.slots[key]
+	if s == nil {
+		s = &slot[T]{turn: make(chan struct{}, 1)}
+		m.slots[key] = s
+	}
+	m.mu.Unlock()
+	var none T
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
+	if !s.done {
+		value, err := work()
+		if err != nil && ctx.Err() != nil {
+			return none, context.Cause(ctx)
+		}
+		s.value, s.err, s.done = value, err, true
+	}
+	return s.value, s.err
+}

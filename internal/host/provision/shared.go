@@ -1,0 +1,64 @@
+package provision
+
+import (
+	"context"
+	"crypto/rand"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/owner"
+	"github.com/twomachine/twomachine/internal/host/prune"
+)
+
+// DaemonShares reports whether a bind of path, which exists here, would mount
+// that same file or folder. The daemon's address cannot tell: a socket may lead
+// out of a container, and a port to this very host.
+func (p *Provisioner) DaemonShares(ctx context.Context, path string) (bool, error) {
+	return p.shared.get(ctx, path, func() (bool, error) {
+		before, err := os.Stat(path)
+		if err != nil {
+			return false, err
+		}
+		theirs, found, err := p.statOnDaemon(ctx, path)
+		if err != nil || !found {
+			return false, err
+		}
+		after, err := os.Stat(path)
+		return err == nil && isSameFile(before, theirs, after), err
+	})
+}
+
+// isSameFile compares three looks in the order in which they were taken, since
+// the file may be changing. The daemon tells no inode, so the time has to do.
+// A virtual machine's shared folders may round it, and make up a folder's size.
+func isSameFile(before fs.FileInfo, theirs docker.HostFile, after fs.FileInfo) bool {
+	if theirs.Mode.Type() != after.Mode().Type() ||
+		theirs.ModTime.Before(before.ModTime().Add(-time.Microsecond)) || theirs.ModTime.After(after.ModTime().Add(time.Microsecond)) {
+		return false
+	}
+	return after.IsDir() || theirs.Size == after.Size() || !before.ModTime().Equal(after.ModTime())
+}
+
+// DaemonHas reports whether the daemon's host has anything to bind at path.
+func (p *Provisioner) DaemonHas(ctx context.Context, path string) (bool, error) {
+	_, found, err := p.statOnDaemon(ctx, path)
+	return found, err
+}
+
+func (p *Provisioner) statOnDaemon(ctx context.Context, path string) (docker.HostFile, bool, error) {
+	image, err := p.EmptyImage(ctx)
+	if err != nil {
+		return docker.HostFile{}, false, err
+	}
+	release, err := prune.Hold(p.client.Endpoint)
+	if err != nil {
+		return docker.HostFile{}, false, err
+	}
+	defer release()
+	name := docker.Prefix + "probe-" + strings.ToLower(rand.Text()[:10])
+	labels := map[string]string{docker.OwnerLabel: string(owner.Self()), docker.LabLabel: name}
+	return p.client.StatHostPath(ctx, path, docker.Holder{Name: name, Image: image.ID, Labels: labels})
+}

@@ -1,0 +1,123 @@
+package provision
+
+import (
+	"archive/tar"
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/owner"
+	"github.com/twomachine/twomachine/internal/host/provision/hostfs"
+	"github.com/twomachine/twomachine/internal/host/prune"
+	"github.com/twomachine/twomachine/topology"
+)
+
+// A Kit is a set of files for machines to mount from a cached volume.
+type Kit struct {
+	// Target is where it is mounted, and Links what makes it usable from there.
+	Target string
+	Links  []wire.Link
+
+	// name follows from the content; family is shared by successive versions.
+	name, family string
+	about        string
+	// open does any slow work, and returns what writes the content.
+	open func(context.Context) (func(*tar.Writer) error, error)
+	// hostFiles is the content of a kit of the host's programs.
+	hostFiles *hostfs.Bundle
+	warnings  topology.Problems
+	// packages holds the source of each program in a kit of Go programs, by the program's name.
+	packages map[string]topology.GoPackage
+}
+
+// Volume returns the name of a volume that holds the kit, filling one if need be.
+//
+// A volume in use cannot safely be written, and one that is being filled looks
+// like any other. So each filler fills a volume of its own, and then creates an
+// empty marker volume, named by the content, that points to it. The daemon
+// keeps the first marker of a name, which settles any race with no lock that a
+// killed process could leave behind.
+func (p *Provisioner) Volume(ctx context.Context, kit *Kit) (string, error) {
+	marker := docker.Prefix + kit.name
+	return p.volumes.get(ctx, marker, func() (string, error) {
+		labels, marked, err := p.client.VolumeLabels(ctx, marker)
+		if err != nil {
+			return "", err
+		}
+		if marked {
+			name := labels[docker.FilledLabel]
+			if filled, _, err := p.client.VolumeLabels(ctx, name); err != nil || filled[docker.FillerLabel] != "" {
+				return name, err
+			}
+			// Someone removed the one and not the other.
+			if err := p.client.Remove(ctx, docker.Object{Kind: docker.KindVolume, Name: marker}); err != nil {
+				return "", err
+			}
+		}
+		return p.fill(ctx, kit, marker)
+	})
+}
+
+func (p *Provisioner) fill(ctx context.Context, kit *Kit, marker string) (winner string, err error) {
+	write, err := kit.open(ctx)
+	if err != nil {
+		return "", err
+	}
+	p.progress("copying " + kit.about + " to the daemon")
+	image, err := p.EmptyImage(ctx)
+	if err != nil {
+		return "", err
+	}
+	release, err := prune.Hold(p.client.Endpoint)
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	name, self := marker+"-"+strings.ToLower(rand.Text()[:6]), string(owner.Self())
+	defer func() {
+		if winner != name {
+			err = errors.Join(err, p.client.Remove(context.WithoutCancel(ctx), docker.Object{Kind: docker.KindVolume, Name: name}))
+		}
+	}()
+	if _, err := p.client.CreateVolume(ctx, docker.VolumeSpec{Name: name, Labels: map[string]string{docker.CacheLabel: kit.family, docker.FillerLabel: self}}); err != nil {
+		return "", err
+	}
+	archive := docker.Archive(write)
+	defer archive.Close()
+	if err := p.client.FillVolume(ctx, name, image.ID, map[string]string{docker.OwnerLabel: self, docker.LabLabel: name}, archive); err != nil {
+		return "", err
+	}
+	labels, err := p.client.CreateVolume(ctx, docker.VolumeSpec{Name: marker, Labels: map[string]string{docker.CacheLabel: kit.family, docker.FilledLabel: name}})
+	p.retire(ctx, kit.family)
+	return labels[docker.FilledLabel], err
+}
+
+// Every edit of a program under test makes a new volume. Of each family the
+// latest few stay, and any so young that another run may be about to mount it.
+const (
+	keptVersions = 3
+	keptAge      = time.Hour
+)
+
+func (p *Provisioner) retire(ctx context.Context, family string) {
+	volumes, _ := p.client.List(ctx, docker.CacheLabel+"="+family, docker.KindVolume) // the next fill tries again
+	for _, marker := range outdated(volumes) {
+		if p.client.Remove(ctx, docker.Object{Kind: docker.KindVolume, Name: marker.Labels[docker.FilledLabel]}) == nil {
+			_ = p.client.Remove(ctx, marker)
+		}
+	}
+}
+
+// outdated returns the markers of those versions in a family that may go.
+func outdated(volumes []docker.Object) []docker.Object {
+	markers := slices.DeleteFunc(volumes, func(v docker.Object) bool { return v.Labels[docker.FilledLabel] == "" })
+	slices.SortFunc(markers, func(a, b docker.Object) int { return b.Created.Compare(a.Created) })
+	return slices.DeleteFunc(markers[min(keptVersions, len(markers)):], func(marker docker.Object) bool {
+		return markers[0].Created.Sub(marker.Created) <= keptAge
+	})
+}

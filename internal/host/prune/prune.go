@@ -1,0 +1,127 @@
+// Package prune removes from a daemon what dead runs left there, and starts
+// the watcher that does so the moment this process dies.
+package prune
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/owner"
+)
+
+// startGrace is how long a lab of an unknown owner may be without a running
+// container: longer than any start takes to get from its network to its first.
+const startGrace = 3 * time.Minute
+
+// fillGrace is how long an unknown owner may take to fill a volume.
+const fillGrace = time.Hour
+
+var labKinds = []docker.Kind{docker.KindContainer, docker.KindNetwork, docker.KindVolume}
+
+// Dead removes the labs of owners that are gone, and returns what it removed.
+// An owner that cannot be seen from here, because the daemon is shared, is
+// judged by its lab: the containers stop when their owner's streams close.
+func Dead(ctx context.Context, c *docker.Client) ([]docker.Object, error) {
+	objects, err := c.List(ctx, docker.OwnerLabel, labKinds...)
+	if err != nil {
+		return nil, err
+	}
+	unfinished, err := unfinishedVolumes(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	labs := map[string][]docker.Object{}
+	for _, o := range objects {
+		labs[o.Labels[docker.LabLabel]] = append(labs[o.Labels[docker.LabLabel]], o)
+	}
+	j := judge{now: func() (time.Time, error) { return c.Now(ctx) }}
+	var dead []docker.Object
+	for _, lab := range labs {
+		if j.abandoned(lab, docker.OwnerLabel, startGrace) {
+			dead = append(dead, lab...)
+		}
+	}
+	for _, v := range unfinished {
+		if j.abandoned([]docker.Object{v}, docker.FillerLabel, fillGrace) {
+			dead = append(dead, v)
+		}
+	}
+	owner.RemoveTemp(func(id owner.ID) bool { return id.State() == owner.Dead })
+	return dead, errors.Join(j.err, c.Remove(ctx, dead...))
+}
+
+type judge struct {
+	now  func() (time.Time, error)
+	time time.Time
+	err  error
+}
+
+func (j *judge) abandoned(objects []docker.Object, ownerLabel string, grace time.Duration) bool {
+	if state := owner.ID(objects[0].Labels[ownerLabel]).State(); state != owner.Unknown {
+		return state == owner.Dead
+	}
+	if slices.ContainsFunc(objects, func(o docker.Object) bool { return o.Running }) {
+		return false
+	}
+	if j.time.IsZero() && j.err == nil {
+		j.time, j.err = j.now()
+	}
+	return j.err == nil && !slices.ContainsFunc(objects, func(o docker.Object) bool { return j.time.Sub(o.Created) < grace })
+}
+
+// unfinishedVolumes lists the cached volumes that nothing vouches for.
+func unfinishedVolumes(ctx context.Context, c *docker.Client) ([]docker.Object, error) {
+	volumes, err := c.List(ctx, docker.CacheLabel, docker.KindVolume)
+	return unmarked(volumes), err
+}
+
+func unmarked(volumes []docker.Object) []docker.Object {
+	filled := map[string]bool{}
+	for _, v := range volumes {
+		filled[v.Labels[docker.FilledLabel]] = true
+	}
+	return slices.DeleteFunc(slices.Clone(volumes), func(v docker.Object) bool { return filled[v.Name] || v.Labels[docker.FillerLabel] == "" })
+}
+
+// Cache removes the cached volumes and images that no lab is using, and
+// returns those that it removed and those that it had to keep.
+func Cache(ctx context.Context, c *docker.Client) (removed, kept []docker.Object, err error) {
+	return cache(ctx, c, docker.CacheLabel)
+}
+
+// cache is Cache for the part of it that has a label.
+func cache(ctx context.Context, c *docker.Client, label string) (removed, kept []docker.Object, err error) {
+	objects, err := c.List(ctx, label, docker.KindVolume, docker.KindImage)
+	if err != nil {
+		return nil, nil, err
+	}
+	// No container holds a volume just before and after it is filled, so the
+	// daemon would let it go. Dead removes those whose filler is gone.
+	inUse := map[string]bool{}
+	for _, v := range unmarked(objects) {
+		inUse[v.Name] = true
+	}
+	// Markers go last, and only with the volumes that they vouch for.
+	slices.SortStableFunc(objects, func(a, b docker.Object) int {
+		return len(a.Labels[docker.FilledLabel]) - len(b.Labels[docker.FilledLabel])
+	})
+	for _, o := range objects {
+		refusal := docker.ErrInUse
+		if !inUse[o.Name] && !inUse[o.Labels[docker.FilledLabel]] {
+			refusal = c.Remove(ctx, o)
+		}
+		switch {
+		case refusal == nil:
+			removed = append(removed, o)
+		case errors.Is(refusal, docker.ErrInUse):
+			inUse[o.Name] = true
+			kept = append(kept, o)
+		default:
+			return removed, kept, refusal
+		}
+	}
+	return removed, kept, ctx.Err()
+}

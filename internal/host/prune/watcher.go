@@ -1,0 +1,144 @@
+package prune
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/owner"
+)
+
+// The watcher is this same program, started again in a session of its own with
+// watcherVariable set. It takes over in init, before any main or TestMain, so
+// it works the same from the command and from a user's test binary. It reads a
+// pipe from the owner, on which each line says how many holds there are. The
+// pipe ends when the owner does, however that comes about.
+const watcherVariable = "TWOMACHINE_WATCHER"
+
+// A call that the owner made just before it died can take effect much later,
+// so the watcher keeps looking until it has found nothing for this long.
+const quietPeriod = 10 * time.Second
+
+type orders struct {
+	Owner    owner.ID
+	Endpoint docker.Endpoint
+}
+
+func init() {
+	if encoded := os.Getenv(watcherVariable); encoded != "" {
+		var o orders
+		if err := json.Unmarshal([]byte(encoded), &o); err != nil {
+			fmt.Fprintf(os.Stderr, "twomachine: %s is for its own use; unset it\n", watcherVariable)
+			os.Exit(2)
+		}
+		// These come when a whole job is cancelled, which is when it is needed.
+		signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+		o.watch(os.Stdin)
+		os.Exit(0)
+	}
+}
+
+func (o orders) watch(pipe io.Reader) {
+	holds := "0"
+	for lines := bufio.NewScanner(pipe); lines.Scan(); {
+		holds = lines.Text()
+	}
+	if holds == "0" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	defer cancel()
+	c, err := docker.Connect(ctx, o.Endpoint)
+	if err != nil {
+		return // the next run that reaches the daemon prunes it
+	}
+	for last := time.Now(); time.Since(last) < quietPeriod && ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
+		if found, _ := c.RemoveLabelled(ctx, docker.OwnerLabel+"="+string(o.Owner)); found > 0 {
+			last = time.Now()
+		}
+		unfinished, _ := unfinishedVolumes(ctx, c)
+		for _, v := range unfinished {
+			if owner.ID(v.Labels[docker.FillerLabel]) == o.Owner {
+				_ = c.Remove(ctx, v) // tried again in the next round
+			}
+		}
+		owner.RemoveTemp(func(id owner.ID) bool { return id == o.Owner })
+	}
+}
+
+type watcher struct {
+	pipe  io.WriteCloser
+	holds int
+}
+
+var (
+	watchersMu sync.Mutex
+	watchers   = map[string]*watcher{} // by daemon
+)
+
+// Hold makes sure that, until release is called, this process's death has all
+// that carries its owner label removed from the daemon. Call it before making
+// anything there.
+func Hold(e docker.Endpoint) (release func(), err error) {
+	watchersMu.Lock()
+	defer watchersMu.Unlock()
+	w := watchers[e.Host]
+	if w == nil {
+		w = &watcher{}
+		watchers[e.Host] = w
+	}
+	w.holds++
+	if w.pipe == nil || w.tell() != nil { // someone may have killed the last one
+		if err := w.start(e); err != nil {
+			w.holds--
+			return nil, fmt.Errorf("starting the clean-up watcher: %w", err)
+		}
+	}
+	return sync.OnceFunc(func() {
+		watchersMu.Lock()
+		defer watchersMu.Unlock()
+		w.holds--
+		_ = w.tell() // a watcher that has died needs no telling
+	}), nil
+}
+
+func (w *watcher) tell() error {
+	_, err := fmt.Fprintln(w.pipe, w.holds)
+	return err
+}
+
+func (w *watcher) start(e docker.Endpoint) error {
+	encoded, err := json.Marshal(orders{Owner: owner.Self(), Endpoint: e})
+	if err != nil {
+		return err
+	}
+	self := "/proc/self/exe" // still there if the file has been replaced or removed
+	if _, err := os.Stat(self); err != nil {
+		if self, err = os.Executable(); err != nil {
+			return err
+		}
+	}
+	cmd := exec.Command(self)
+	cmd.Args = []string{"twomachine-watcher"}
+	cmd.Env = append(os.Environ(), watcherVariable+"="+string(encoded))
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	pipe, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	w.pipe = pipe
+	go func() { _ = cmd.Wait() }()
+	return w.tell()
+}

@@ -1,0 +1,174 @@
+// Package scriptfile reads a model's script from YAML. docs/model.md gives the
+// format.
+package scriptfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/twomachine/twomachine/internal/input/textfile"
+	"github.com/twomachine/twomachine/internal/input/yamlsize"
+	"github.com/twomachine/twomachine/stub"
+	"github.com/twomachine/twomachine/topology"
+)
+
+const (
+	version = 1
+	maxSize = 4 << 20
+)
+
+// Read returns a script that has passed its check, or [topology.Problems] with
+// all that is wrong.
+func Read(source topology.Script) (stub.Script, error) {
+	r := &reader{origin: source.Origin, places: map[place]*yaml.Node{}}
+	r.origin.File = cmp.Or(r.origin.File, textfile.Display(source.File))
+	text, unreadable := textfile.Read(source.File, maxSize)
+	if unreadable == nil {
+		unreadable = textfile.Check(text)
+	}
+	if unreadable == nil {
+		unreadable = new(yamlsize.Tally).Add(text)
+	}
+	if unreadable != nil {
+		r.report(&yaml.Node{Line: unreadable.Line, Column: unreadable.Column}, unreadable.Fix, "%s", unreadable.Message)
+		return stub.Script{}, r.problems
+	}
+	var script stub.Script
+	if root := r.parse(string(text)); root != nil {
+		script = r.script(root)
+	}
+	for _, e := range script.Check() {
+		// A value that was refused leaves a gap, which is no second mistake.
+		if !r.flawed[e.Rule] {
+			r.report(cmp.Or(r.places[place{e.Rule, e.Reply, e.Field}], r.places[place{e.Rule, e.Reply, ""}], r.places[place{e.Rule, -1, ""}]), e.Fix, "%s", e.Message)
+		}
+	}
+	return script, r.problems.Err()
+}
+
+// A place is a rule, one of its replies or -1, and one of its keys or "".
+type place struct {
+	rule, reply int
+	key         string
+}
+
+type reader struct {
+	origin   topology.Pos
+	problems topology.Problems
+	places   map[place]*yaml.Node
+	flawed   []bool // by rule
+	visited  int
+}
+
+func (r *reader) report(at *yaml.Node, fix, format string, args ...any) {
+	pos := topology.Pos{File: r.origin.File, Line: r.origin.Line + at.Line, Column: at.Column}
+	r.problems = append(r.problems, topology.Problem{Pos: pos, Message: fmt.Sprintf(format, args...), Fix: fix})
+}
+
+func (r *reader) parse(text string) *yaml.Node {
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	err := decoder.Decode(&document)
+	if err == nil {
+		if err = decoder.Decode(&second); errors.Is(err, io.EOF) || err == nil && second.Content[0].Tag == "!!null" {
+			return document.Content[0]
+		}
+	}
+	at := &yaml.Node{Line: 1, Column: 1}
+	switch syntax, known := errors.AsType[*yaml.LoadError](err); {
+	case err == nil:
+		r.report(second.Content[0], "remove the line of ---, and keep all the rules in one list", "a script is one YAML document")
+	case errors.Is(err, io.EOF):
+		r.report(at, "write rules: and a list of them, or remove the file", "the script is empty")
+	case strings.HasPrefix(text, "```"):
+		r.report(at, "remove the lines of ```", "not valid YAML: the file begins with a Markdown fence")
+	case known:
+		mark, fix := syntax.Mark, "check the indentation, which takes plain spaces, and quote a value that holds any of : # * & { ["
+		if strings.Contains(syntax.Message, "end of stream") || strings.Contains(syntax.Message, "expected ':'") {
+			mark = syntax.ContextMark
+		}
+		if strings.Contains(syntax.Message, "escape") {
+			fix = "put text with backslashes in single quotes"
+		}
+		r.report(&yaml.Node{Line: max(mark.Line, 1), Column: max(mark.Column, 1)}, fix, "not valid YAML: %s", syntax.Message)
+	default:
+		r.report(at, "check the file's syntax", "not valid YAML: %v", err)
+	}
+	return nil
+}
+
+func (r *reader) script(root *yaml.Node) (s stub.Script) {
+	r.mapping(root, "a script", nil, keys{
+		"version": func(n *yaml.Node) {
+			if given := r.number(n); given != version && given != 0 {
+				r.report(n, fmt.Sprintf("write version: %d, or upgrade twomachine", version), "this twomachine cannot read a script of version %d", given)
+			}
+		},
+		"rules": func(n *yaml.Node) {
+			if n.Kind != yaml.SequenceNode {
+				r.report(n, "begin each rule with a dash", "rules must be a list")
+				return
+			}
+			for i, item := range n.Content {
+				before := len(r.problems)
+				s.Rules = append(s.Rules, r.rule(item, i))
+				r.flawed = append(r.flawed, len(r.problems) > before || r.visited > maxValues)
+			}
+		},
+	})
+	return s
+}
+
+func (r *reader) rule(n *yaml.Node, index int) (rule stub.Rule) {
+	r.mapping(n, "a rule", &place{rule: index, reply: -1}, keys{
+		"message": r.text(&rule.Message), "message_re": r.text(&rule.MessageRE),
+		"result": r.text(&rule.Result), "result_re": r.text(&rule.ResultRE),
+		"turn": r.count(&rule.Turn), "times": r.count(&rule.Times),
+		"reply": func(n *yaml.Node) {
+			for i, item := range oneOrMore(n) {
+				rule.Replies = append(rule.Replies, r.reply(item, place{rule: index, reply: i}))
+			}
+		},
+	})
+	return rule
+}
+
+func (r *reader) reply(n *yaml.Node, at place) (reply stub.Reply) {
+	if r.places[at] = n; resolve(n).Kind == yaml.ScalarNode {
+		r.text(&reply.Text)(resolve(n))
+		return reply
+	}
+	var direct stub.Call
+	known := r.callKeys(&direct)
+	known["text"], known["status"], known["retry_after"] = r.text(&reply.Text), r.count(&reply.Status), r.duration(&reply.RetryAfter, true)
+	known["pause"], known["cut_after"] = r.duration(&reply.Pause, false), r.count(&reply.CutAfter)
+	known["broken_json"], known["gather"] = r.boolean(&reply.BrokenJSON), r.count(&reply.Gather)
+	known["calls"] = func(n *yaml.Node) {
+		for _, item := range oneOrMore(n) {
+			var call stub.Call
+			r.mapping(item, "a call", nil, r.callKeys(&call))
+			reply.Calls = append(reply.Calls, call)
+		}
+	}
+	if r.mapping(n, "a reply", &at, known); direct != (stub.Call{}) {
+		reply.Calls = append([]stub.Call{direct}, reply.Calls...)
+	}
+	return reply
+}
+
+func (r *reader) callKeys(call *stub.Call) keys {
+	return keys{
+		"run": r.text(&call.Run), "read": r.text(&call.Read), "write": r.text(&call.Write), "content": r.anyText(&call.Content),
+		"tool": r.text(&call.Tool),
+		"arguments": func(n *yaml.Node) {
+			if call.Arguments = n.Value; n.Kind != yaml.ScalarNode {
+				call.Arguments = string(r.appendJSON(nil, n, 0))
+			}
+		},
+	}
+}

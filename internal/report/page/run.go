@@ -1,0 +1,131 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twomachine/twomachine/internal/report/record"
+)
+
+// A run is what the page shows. Of the results it holds a few words each.
+type run struct {
+	record.Summary
+	// Listed has the scenarios with the worst first.
+	Listed, Flaky []*scenario
+	Traces        []trace
+	Uncovered     int
+	Filters       filters
+	// Classes counts rounds by their class of evidence.
+	Classes map[string]int
+}
+
+func newRun(r *record.Report) *run {
+	v := &run{Summary: r.Summary, Classes: map[string]int{}}
+	eager := budget(eagerBodies)
+	for place, i := range r.WorstFirst() {
+		s := newScenario(r, i, &eager)
+		s.Open = s.Outcome == record.Failed && place < openFailures || len(r.Scenarios) == 1
+		v.Listed = append(v.Listed, s)
+		if s.Flaky() {
+			v.Flaky = append(v.Flaky, s)
+		}
+		for class, n := range s.classes {
+			v.Classes[class] += n
+		}
+	}
+	v.Traces, v.Uncovered = newTraces(r.Requirements, v.Listed)
+	v.Filters = newFilters(v.Listed)
+	return v
+}
+
+// A verdict is the page's headline, and the outcome whose look it takes.
+type verdict struct {
+	Outcome record.Outcome
+	Words   string
+}
+
+// Verdict says a bare "Passed" only if all that was asked for was tried.
+func (v *run) Verdict() verdict {
+	switch c := v.Counts; {
+	case c.Failed > 0:
+		return verdict{record.Failed, "Failed"}
+	case v.Interrupted || c.Interrupted > 0:
+		return verdict{record.Interrupted, "Interrupted"}
+	case c.NotRun > 0 || len(v.Shards.Missing()) > 0:
+		return verdict{record.Unavailable, "Incomplete"}
+	case c.Passed == 0:
+		return verdict{record.NotRun, "Nothing ran"}
+	case c.Unavailable > 0:
+		return verdict{record.Unavailable, "Passed, but not all could run"}
+	}
+	return verdict{record.Passed, "Passed"}
+}
+
+// A tally is the number of rounds with one outcome.
+type tally struct {
+	Outcome record.Outcome
+	N       int
+}
+
+// Tallies are those that are not zero, with the worst first.
+func (v *run) Tallies() []tally {
+	c := v.Counts
+	return slices.DeleteFunc([]tally{
+		{record.Failed, c.Failed}, {record.Interrupted, c.Interrupted}, {record.Unavailable, c.Unavailable},
+		{record.NotRun, c.NotRun}, {record.Passed, c.Passed}, {record.Skipped, c.Skipped},
+	}, func(t tally) bool { return t.N <= 0 })
+}
+
+// MissingShards words the shards that the report lacks, if any.
+func (v *run) MissingShards() string {
+	const most = 20
+	missing := v.Shards.Missing()
+	if len(missing) == 0 {
+		return ""
+	}
+	if len(missing) == 1 {
+		return fmt.Sprintf("Shard %d of %d is missing", missing[0], v.Shards.Of)
+	}
+	var numbers []string
+	for _, n := range missing[:min(most, len(missing))] {
+		numbers = append(numbers, fmt.Sprint(n))
+	}
+	if more := len(missing) - most; more > 0 {
+		numbers = append(numbers, fmt.Sprint("and ", more, " more"))
+	}
+	return fmt.Sprintf("Shards %s of %d are missing", strings.Join(numbers, ", "), v.Shards.Of)
+}
+
+// A trace is a row of the requirements table.
+type trace struct {
+	record.Requirement
+	Links []link
+}
+
+// A link has no Target if its scenario is outside this run.
+type link struct {
+	record.Traced
+	Target string
+}
+
+// newTraces puts the uncovered requirements first, and then the worst.
+func newTraces(requirements []record.Requirement, scenarios []*scenario) (traces []trace, uncovered int) {
+	targets := map[string]string{}
+	for _, s := range scenarios {
+		targets[s.File] = cmp.Or(targets[s.File], s.ID)
+	}
+	for _, requirement := range requirements {
+		t := trace{Requirement: requirement}
+		for _, traced := range requirement.Scenarios {
+			t.Links = append(t.Links, link{traced, targets[traced.File]})
+		}
+		if t.Outcome == record.Uncovered {
+			uncovered++
+		}
+		traces = append(traces, t)
+	}
+	slices.SortStableFunc(traces, func(a, b trace) int { return record.Compare(a.Outcome, b.Outcome) })
+	return traces, uncovered
+}

@@ -1,0 +1,109 @@
+package publish
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/twomachine/twomachine/internal/report/record"
+)
+
+// cut shortens a text for a place that has little room.
+func cut(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}
+
+// headline says on one line why a scenario did not pass.
+func headline(s record.Scenario, r *record.Result) string {
+	reason := strings.Join(strings.Fields(r.Reason), " ")
+	if r.Line > 0 {
+		reason = r.Where() + ": " + reason
+	}
+	if s.Counts.Total() > 1 || s.Outcome == record.Unavailable || reason == "" {
+		reason = strings.TrimSuffix(s.Verdict()+": "+reason, ": ")
+	}
+	return cut(reason, 1000)
+}
+
+// quoted puts a bar before each line, so that output cannot pass for our words.
+func quoted(b *strings.Builder, margin string, texts []record.Text) {
+	for _, t := range texts {
+		fmt.Fprintf(b, "%s%s:\n", margin, t.Name)
+		for line := range strings.Lines(t.Body) {
+			fmt.Fprintf(b, "%s| %s\n", margin, strings.TrimSuffix(line, "\n"))
+		}
+	}
+}
+
+func writeFailure(b *strings.Builder, margin string, f *record.Failure) {
+	for _, part := range f.Parts() {
+		fmt.Fprintf(b, "%s%-7s %s\n", margin, part.Name+":", strings.ReplaceAll(part.Body, "\n", "\n"+margin+"        "))
+	}
+	quoted(b, margin, f.Evidence)
+}
+
+var checksOutput = regexp.MustCompile(`^(stdout|stderr|the status) `)
+
+// explain gives the step at which a round stopped, with the output that it may
+// have been checking, and any other reason.
+func explain(r *record.Result) string {
+	var b strings.Builder
+	var output []record.Text
+	rest := r.Reason
+	for _, phase := range r.Phases {
+		output = nil
+		for _, step := range phase.Steps {
+			if len(step.Output) > 0 || step.Failure != nil && !checksOutput.MatchString(step.Failure.Wanted) {
+				output = step.Output
+			}
+			if step.Failure != nil {
+				fmt.Fprintf(&b, "%s:%d: %s\n", r.File, step.Line, step.Text)
+				writeFailure(&b, "  ", step.Failure)
+				quoted(&b, "  ", output)
+				rest = r.LaterReason(step)
+			}
+		}
+	}
+	return strings.TrimSpace(b.String() + rest)
+}
+
+// account is explain with what a reader needs in order to act.
+func account(s record.Scenario, r *record.Result) string {
+	text := explain(r)
+	if s.Counts.Total() > 1 {
+		text = fmt.Sprintf("%s; round %d:\n%s", s.Verdict(), r.Round, text)
+	}
+	if s.Replay != "" {
+		text += "\nreplay: " + s.Replay
+	}
+	return text
+}
+
+func writeSteps(b *strings.Builder, margin string, steps []record.Step) {
+	for _, step := range steps {
+		fmt.Fprintf(b, "%s%s\n", margin, step.Text)
+		if quoted(b, margin+"  ", step.Output); step.Failure != nil {
+			fmt.Fprintf(b, "%s  %s, at line %d\n", margin, step.Outcome.Words(), step.Line)
+			writeFailure(b, margin+"  ", step.Failure)
+		}
+	}
+}
+
+// transcript is the whole of a round.
+func transcript(r *record.Result) string {
+	var b strings.Builder
+	for _, phase := range r.Phases {
+		if phase.Title != "" {
+			b.WriteString(phase.Title + "\n")
+		}
+		writeSteps(&b, "  ", phase.Steps)
+	}
+	quoted(&b, "", r.Diagnostics)
+	for _, l := range r.Leftovers {
+		fmt.Fprintln(&b, "leftover on", l)
+	}
+	return b.String()
+}

@@ -1,0 +1,183 @@
+// Package spool keeps output of any size, in memory while it is small and then
+// on disk, and searches it without reading it into memory.
+package spool
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"github.com/twomachine/twomachine/internal/host/owner"
+)
+
+const inMemory = 256 << 10
+
+// A Budget is the room that several spools share.
+type Budget struct {
+	limit int64
+	used  atomic.Int64
+}
+
+// NewBudget returns room for limit bytes.
+func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
+
+// A Spool is written at its end and read anywhere, concurrently.
+type Spool struct {
+	budget *Budget
+
+	mu   sync.Mutex
+	data []byte
+	file *os.File
+	size int64
+}
+
+// New returns an empty spool, which the caller closes.
+func New(budget *Budget) *Spool { return &Spool{budget: budget} }
+
+func (s *Spool) Write(p []byte) (int, error) {
+	if s.budget.used.Add(int64(len(p))) > s.budget.limit {
+		return 0, fmt.Errorf("it is more than the limit of %s for one step; send it to a file, and check that with a command", Size(s.budget.limit))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file == nil && len(s.data)+len(p) <= inMemory {
+		s.data, s.size = append(s.data, p...), s.size+int64(len(p))
+		return len(p), nil
+	}
+	if s.file == nil {
+		file, err := owner.TempFile()
+		if err != nil {
+			return 0, err
+		}
+		if _, err := file.Write(s.data); err != nil {
+			_ = file.Close()
+			return 0, err
+		}
+		s.file, s.data = file, nil
+	}
+	n, err := s.file.Write(p)
+	s.size += int64(n)
+	return n, err
+}
+
+// Text returns what has been written so far. Later writes do not change it.
+func (s *Spool) Text() Text {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file != nil {
+		return Text{s.file, 0, s.size}
+	}
+	return Text{bytes.NewReader(s.data), 0, s.size}
+}
+
+// Close frees the disk.
+func (s *Spool) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file != nil {
+		_ = s.file.Close() // it has no name, and nothing in it is wanted
+	}
+}
+
+// A Text is a stretch of bytes, wherever they are kept.
+type Text struct {
+	source       io.ReaderAt
+	offset, size int64
+}
+
+// String makes a Text of a string.
+func String(s string) Text { return Text{strings.NewReader(s), 0, int64(len(s))} }
+
+// Len returns the length in bytes.
+func (t Text) Len() int64 { return t.size }
+
+// Slice returns the part from one offset up to another.
+func (t Text) Slice(from, to int64) Text { return Text{t.source, t.offset + from, to - from} }
+
+// From returns the part from an offset on.
+func (t Text) From(offset int64) Text { return t.Slice(offset, t.size) }
+
+func (t Text) reader() *io.SectionReader { return io.NewSectionReader(t.source, t.offset, t.size) }
+
+// Load reads it all into memory.
+func (t Text) Load() (string, error) {
+	data := make([]byte, t.size)
+	_, err := io.ReadFull(t.reader(), data)
+	return string(data), err
+}
+
+// An excerpt has at most this many lines and bytes from each end.
+const (
+	excerptLines = 20
+	excerptBytes = 2 << 10
+)
+
+// An Excerpt is what is kept of a text in order to show it: more of each end than
+// is shown, so that no cut leaves part of what a mask would have hidden.
+type Excerpt struct {
+	size int64
+	// tail is empty if head is the whole.
+	head, tail string
+}
+
+// Excerpt reads the ends of the text.
+func (t Text) Excerpt() Excerpt {
+	const margin = 8 * excerptBytes
+	load := func(part Text) string {
+		s, err := part.Load()
+		if err != nil {
+			return fmt.Sprintf("(cannot be read back: %v)\n", err)
+		}
+		return s
+	}
+	if t.size <= 2*margin {
+		return Excerpt{size: t.size, head: load(t)}
+	}
+	return Excerpt{t.size, load(t.Slice(0, margin)), load(t.From(t.size - margin))}
+}
+
+// Show returns the masked text if it is short, and otherwise its two ends with
+// a line between them that says how much is left out.
+func (e Excerpt) Show(mask func(string) string) string {
+	head := mask(e.head)
+	tail := head
+	if e.tail != "" {
+		// Masking may shrink a piece so far that all of it would be kept, with
+		// the end at which it was cut unmasked.
+		tail = mask(e.tail)
+		head, tail = head[:charStart(head, len(head)/2)], tail[charStart(tail, len(tail)/2):]
+	} else if len(head) <= 2*excerptBytes && strings.Count(head, "\n") <= 2*excerptLines {
+		return head
+	}
+	lines := strings.SplitAfter(head[:charStart(head, min(len(head), excerptBytes))], "\n")
+	head = strings.Join(lines[:min(len(lines), excerptLines)], "")
+	lines = strings.SplitAfter(tail[charStart(tail, max(0, len(tail)-excerptBytes)):], "\n")
+	tail = strings.Join(lines[max(0, len(lines)-excerptLines-1):], "")
+	omitted := max(0, e.size-int64(len(head)+len(tail)))
+	return fmt.Sprintf("%s\n[%s left out]\n%s", strings.TrimSuffix(head, "\n"), Size(omitted), tail)
+}
+
+// charStart moves an offset back to the start of the character that it is in.
+func charStart(s string, offset int) int {
+	for i := offset; i < len(s) && i >= 0 && i > offset-utf8.UTFMax; i-- {
+		if utf8.RuneStart(s[i]) {
+			return i
+		}
+	}
+	return offset
+}
+
+// Size words a number of bytes.
+func Size(n int64) string {
+	for i, unit := range []string{"GiB", "MiB", "KiB"} {
+		if one := int64(1) << (30 - 10*i); n >= one {
+			return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(n)/float64(one)), ".0") + " " + unit
+		}
+	}
+	return fmt.Sprintf("%d bytes", n)
+}
