@@ -1,5 +1,4 @@
-// Package machines brings a topology to life on a Docker daemon, and acts on
-// the machines of the lab that results.
+// Package machines starts a topology as a lab on a Docker daemon, and acts on the lab's machines.
 //
 //	daemon, err := machines.Connect(ctx, machines.Options{})
 //	...
@@ -21,6 +20,8 @@ import (
 	"github.com/twomachine/twomachine/internal/host/docker"
 	"github.com/twomachine/twomachine/internal/host/provision"
 	"github.com/twomachine/twomachine/internal/host/prune"
+	"github.com/twomachine/twomachine/internal/lab"
+	"github.com/twomachine/twomachine/internal/lab/reuse"
 	"github.com/twomachine/twomachine/internal/unavailable"
 )
 
@@ -35,10 +36,9 @@ type Options struct {
 	// Progress, if set, is told of slow work such as a build or a pull, a line
 	// at a time and never concurrently.
 	Progress func(line string)
-	// Reuse keeps a closed lab's networks and addresses for the next one of its
-	// shape, which then starts several times sooner, and removes the rest in the
-	// background. The first takes a fifth longer. Disks, processes and keys are
-	// new, except that a model on which nothing has run is only emptied.
+	// Reuse keeps a closed lab's networks and containers for later labs, which then start
+	// many times sooner. Each machine is restored in place, and its disk is proved to be as
+	// it was. One that cannot be gets a new container. Processes, keys and credentials are always new.
 	Reuse bool
 }
 
@@ -56,12 +56,12 @@ func (o Options) progress() func(string) {
 // A Daemon starts labs on one Docker daemon. It builds each program and image
 // once, until [Daemon.Refresh]. It is safe for concurrent use.
 type Daemon struct {
-	client      *docker.Client
-	provisioner *provision.Provisioner
+	labs lab.Daemon
+	// pool is nil without Options.Reuse.
+	pool *reuse.Pool
 	// release ends the watch that covers builds, and the time between labs.
 	release func()
 
-	reuse     reuse
 	pruneOnce sync.Once
 	pruning   sync.WaitGroup
 }
@@ -82,37 +82,44 @@ func Connect(ctx context.Context, opts Options) (*Daemon, error) {
 		return nil, errors.Join(err, client.Close())
 	}
 	client.Monitor()
-	d := &Daemon{client: client, release: release, provisioner: provision.New(client, opts.progress())}
-	d.reuse.sites.open = opts.Reuse
+	fresh := reuse.Fresh{Client: client, Provisioner: provision.New(client, opts.progress())}
+	d := &Daemon{labs: lab.Daemon{Client: client, Provisioner: fresh.Provisioner, Provider: fresh}, release: release}
+	if opts.Reuse {
+		d.pool = reuse.NewPool(fresh)
+		d.labs.Provider = d.pool
+	}
 	return d, nil
 }
 
 // Refresh has later labs look again at the sources of their programs and images.
 // What has not changed still comes from the cache.
-func (d *Daemon) Refresh() { d.provisioner.Forget() }
+func (d *Daemon) Refresh() { d.labs.Provisioner.Forget() }
 
 // Version returns the daemon's version.
-func (d *Daemon) Version() string { return d.client.Version }
+func (d *Daemon) Version() string { return d.labs.Client.Version }
 
 // Host returns the daemon's address.
-func (d *Daemon) Host() string { return d.client.Endpoint.Host }
+func (d *Daemon) Host() string { return d.labs.Client.Endpoint.Host }
 
 // Ping tells whether a failure may be the daemon's. Once that has died, hung or
 // been cut off, the error matches [ErrUnavailable], its labs fail, and it stays so.
-func (d *Daemon) Ping(ctx context.Context) error { return d.client.Ping(ctx) }
+func (d *Daemon) Ping(ctx context.Context) error { return d.labs.Client.Ping(ctx) }
 
 // Close returns when all that was kept for reuse, or was being removed, is gone,
 // and releases the connection. Close the labs first.
 func (d *Daemon) Close() error {
 	defer d.release()
 	d.pruning.Wait()
-	return errors.Join(d.reuse.close(), d.client.Close())
+	var err error
+	if d.pool != nil {
+		err = d.pool.Close()
+	}
+	return errors.Join(err, d.labs.Client.Close())
 }
 
-// pruneDead removes, in the background, what an owner left whose watcher died
-// with it.
+// pruneDead removes, in the background, what a process left when it was killed together with its watcher.
 func (d *Daemon) pruneDead(ctx context.Context) {
 	d.pruneOnce.Do(func() {
-		d.pruning.Go(func() { _, _ = prune.Dead(context.WithoutCancel(ctx), d.client) }) // the next run tries again
+		d.pruning.Go(func() { _, _ = prune.Dead(context.WithoutCancel(ctx), d.labs.Client) }) // the next run tries again
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/filetree"
+	"github.com/twomachine/twomachine/topology"
 )
 
 const (
@@ -48,11 +49,13 @@ func (m *Machine) fromDaemon(ctx context.Context, name string, head []byte) io.R
 	if err != nil || ours.Typeflag != tar.TypeReg || ours.Size < largeFile {
 		return nil
 	}
+	container := m.machine.Spec.Container
+	isBind := func(mount topology.Mount) bool { return mount.Kind == topology.BindMount }
 	// To copy, the daemon would mount a bind once more, on its own host.
-	if slices.ContainsFunc(m.mounts(), isBind) || len(m.plan.Container.VolumesFrom) > 0 {
+	if slices.ContainsFunc(container.Mounts, isBind) || len(container.Settings.VolumesFrom) > 0 {
 		return nil
 	}
-	archive, err := m.lab.client.Pack(ctx, m.container, m.Path(name))
+	archive, err := m.lab.lab.Shared.Client.Pack(ctx, container.Name, m.Path(name))
 	if err != nil {
 		return nil
 	}

@@ -13,11 +13,12 @@ import (
 
 	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/filetree"
+	"github.com/twomachine/twomachine/internal/lab/machine"
 )
 
 // Exists reports whether anything is at the path, if only a broken link.
 func (m *Machine) Exists(ctx context.Context, name string) (bool, error) {
-	found, err := call(ctx, m, wire.Exist, []string{m.Path(name)})
+	found, err := machine.Call(ctx, m.machine, wire.Exist, []string{m.Path(name)})
 	return err == nil && found[0], err
 }
 
@@ -51,7 +52,7 @@ type Entry struct {
 
 // List describes a file, or a tree with each folder before what it holds.
 func (m *Machine) List(ctx context.Context, name string) ([]Entry, error) {
-	listed, err := call(ctx, m, wire.ListTree, m.Path(name))
+	listed, err := machine.Call(ctx, m.machine, wire.ListTree, m.Path(name))
 	entries := make([]Entry, len(listed))
 	for i, e := range listed {
 		entries[i] = Entry(e)
@@ -64,7 +65,7 @@ func (m *Machine) List(ctx context.Context, name string) ([]Entry, error) {
 // goes into dest if that is a folder or ends in a slash. Missing folders are made.
 func (m *Machine) Copy(ctx context.Context, name string, to *Machine, dest string) error {
 	if to == m && strings.HasPrefix(path.Clean(m.Path(dest)), strings.TrimSuffix(path.Clean(m.Path(name)), "/")+"/") {
-		return fmt.Errorf("on %s: cannot copy %s into itself", m.plan.Name, m.Path(name))
+		return fmt.Errorf("on %s: cannot copy %s into itself", m.Name(), m.Path(name))
 	}
 	packed := m.receive(ctx, wire.PackTree, name)
 	defer packed.Close()
@@ -98,14 +99,11 @@ func (m *Machine) receive(ctx context.Context, method wire.Method[string, wire.N
 	return pipe(func(w io.Writer) error { return stream(ctx, m, method, m.Path(name), nil, w) })
 }
 
-func stream[Request any](ctx context.Context, m *Machine, method wire.Method[Request, wire.None], req Request, in io.Reader, out io.Writer) error {
-	m.handled.Store(true)
-	u, err := m.reach()
-	if err != nil {
-		return err
-	}
-	_, err = method.Stream(ctx, u.conn, req, in, out)
-	return m.explain(ctx, u, err)
+func stream[Request any](
+	ctx context.Context, m *Machine, method wire.Method[Request, wire.None], req Request, in io.Reader, out io.Writer,
+) error {
+	_, err := machine.Stream(ctx, m.machine, method, req, in, out)
+	return err
 }
 
 // A source is the reading end of what a function writes.

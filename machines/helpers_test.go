@@ -39,6 +39,7 @@ func planIn(t *testing.T, dir string) *topology.Topology {
 
 func connect(t *testing.T) *machines.Daemon {
 	t.Helper()
+	labtest.SkipIfShort(t)
 	daemon, err := machines.Connect(t.Context(), machines.Options{})
 	if errors.Is(err, machines.ErrUnavailable) {
 		labtest.Unavailable(t, err.Error())

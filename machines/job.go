@@ -1,24 +1,11 @@
 package machines
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"strings"
-	"sync"
-	"time"
 
-	"golang.org/x/crypto/ssh"
-
-	"github.com/twomachine/twomachine/internal/agent/wire"
-	"github.com/twomachine/twomachine/internal/text/screen"
-	"github.com/twomachine/twomachine/internal/text/shell"
+	"github.com/twomachine/twomachine/internal/lab/machine"
 )
-
-// killLimit bounds the wait for a cancelled command to be gone.
-const killLimit = 15 * time.Second
 
 // A Command is something to run in a machine's workspace.
 type Command struct {
@@ -40,211 +27,38 @@ type Command struct {
 	Label string
 }
 
-func (c *Command) label() string { return cmp.Or(c.Label, c.Line+shell.Join(c.Args)) }
-
 // A Job is a command that has started.
-type Job struct {
-	machine *Machine
-	uptime  *uptime
-	ch      ssh.Channel
-	done    chan struct{}
-	status  int
-	err     error
-}
+type Job struct{ job *machine.Job }
 
 // Start starts a command. If ctx ends before the command does, it is killed
 // with all that it started on this machine. The job ends with the command, even
 // if a child still holds its output.
 func (m *Machine) Start(ctx context.Context, c Command) (*Job, error) {
-	m.touched.Store(true)
-	return m.startJob(ctx, c)
-}
-
-func (m *Machine) startJob(ctx context.Context, c Command) (*Job, error) {
-	u, err := m.reach()
+	m.machine.MarkUsed()
+	job, err := m.machine.Start(ctx, machine.Command(c))
 	if err != nil {
 		return nil, err
 	}
-	if strings.Contains(c.Line+strings.Join(c.Args, "")+strings.Join(c.Env, ""), "\x00") {
-		return nil, errors.New("a command and its environment cannot hold a NUL byte")
-	}
-	if c.Columns != 0 || c.Rows != 0 {
-		if err := checkSize(c.Columns, c.Rows); err != nil {
-			return nil, err
-		}
-	}
-	req := wire.Exec{ID: m.lab.register(c), Line: c.Line, Args: c.Args, Root: c.Root, Env: c.Env, Stdin: c.Stdin != nil, Terminal: wire.Size{Columns: uint32(c.Columns), Rows: uint32(c.Rows)}}
-	life, cancel := context.WithCancelCause(ctx)
-	job, err := wire.Await(ctx, func() (*Job, error) {
-		ch, requests, err := openExec(u.conn, req)
-		if err != nil {
-			return nil, err
-		}
-		j := &Job{machine: m, uptime: u, ch: ch, done: make(chan struct{})}
-		go j.run(life, cancel, c, requests)
-		return j, nil
-	})
-	if err != nil {
-		cancel(err)
-		return nil, m.explain(ctx, u, err)
-	}
-	return job, nil
-}
-
-// register gives a command the ID by which its processes are known.
-func (l *Lab) register(c Command) int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.steps = append(l.steps, c.label())
-	return len(l.steps)
-}
-
-func openExec(conn ssh.Conn, req wire.Exec) (ssh.Channel, <-chan *ssh.Request, error) {
-	ch, requests, err := wire.Offer(conn, wire.ExecChannel, req)
-	if err != nil {
-		return nil, nil, err
-	}
-	switch started, open := <-requests; {
-	case !open:
-		err = io.ErrUnexpectedEOF
-	case len(started.Payload) > 0:
-		err = &wire.Error{Message: string(started.Payload)}
-	default:
-		return ch, requests, nil
-	}
-	go ssh.DiscardRequests(requests)
-	_ = ch.Close()
-	return nil, nil, err
-}
-
-func (j *Job) run(ctx context.Context, cancel context.CancelCauseFunc, c Command, requests <-chan *ssh.Request) {
-	defer close(j.done)
-	defer cancel(nil)
-	defer j.ch.Close()
-	if c.Stdin != nil {
-		go func() {
-			_, _ = io.Copy(j.ch, c.Stdin) // a command need not read its input
-			_ = j.ch.CloseWrite()
-		}()
-	}
-	out := &output{fail: cancel}
-	var copying sync.WaitGroup
-	stdout, stderr := j.machine.guardStream("the stdout of "+c.label()), j.machine.guardStream("the stderr of "+c.label())
-	defer stdout.close()
-	defer stderr.close()
-	// The guard sees output first, so that whoever has seen a leak finds it listed.
-	copying.Go(func() { out.copy(c.Stdout, io.TeeReader(j.ch, stdout)) })
-	copying.Go(func() { out.copy(c.Stderr, io.TeeReader(j.ch.Stderr(), stderr)) })
-	exited := make(chan *ssh.Request, 1)
-	go func() {
-		last := <-requests
-		copying.Wait()
-		exited <- last
-		ssh.DiscardRequests(requests)
-	}()
-	select {
-	case last := <-exited:
-		switch {
-		case last != nil:
-			j.status, j.err = int(last.Payload[0]), out.finish()
-		case j.uptime.crashed.Load():
-			j.status, j.err = killedStatus, out.finish()
-		default:
-			j.err = j.machine.explain(ctx, j.uptime, io.ErrUnexpectedEOF)
-		}
-	case <-ctx.Done():
-		j.err = context.Cause(ctx)
-		j.kill(exited)
-		_ = out.finish() // the cause is known
-	}
-}
-
-// kill returns once the command and its children are gone and their last
-// output has arrived. On a frozen machine, the closed channel kills them at the thaw.
-func (j *Job) kill(exited <-chan *ssh.Request) {
-	if j.uptime.frozen.Load() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), killLimit)
-	defer cancel()
-	if killed, _ := j.request(ctx, wire.ExecKill, ""); killed {
-		select {
-		case <-exited:
-		case <-ctx.Done():
-		}
-	}
-}
-
-func (j *Job) request(ctx context.Context, name, payload string) (bool, error) {
-	return wire.Await(ctx, func() (bool, error) { return j.ch.SendRequest(name, true, []byte(payload)) })
+	return &Job{job}, nil
 }
 
 // AwaitRunning returns once the job's shell has got as far as its program: when
 // the job waits for something, has computed for some hundredths of a second, or
 // has ended. [Machine.Start] alone may return before any of it has run.
-func (j *Job) AwaitRunning(ctx context.Context) error {
-	_, _ = j.request(ctx, wire.ExecAwaitRunning, "") // if the job has ended, Wait says how
-	return context.Cause(ctx)
-}
+func (j *Job) AwaitRunning(ctx context.Context) error { return j.job.AwaitRunning(ctx) }
 
 // Done is closed when the job has ended and all its output has been written.
-func (j *Job) Done() <-chan struct{} { return j.done }
-
-func (j *Job) hasEnded() bool {
-	select {
-	case <-j.done:
-		return true
-	default:
-		return false
-	}
-}
+func (j *Job) Done() <-chan struct{} { return j.job.Done() }
 
 // Wait waits for the job to end, and returns its exit status: 128+n for death
 // by signal n. An error means that there is no status, because the job was
 // cancelled or its machine died.
-func (j *Job) Wait() (int, error) {
-	<-j.done
-	return j.status, j.err
-}
+func (j *Job) Wait() (int, error) { return j.job.Wait() }
 
 // Signal sends a signal, such as "INT" or "SIGTERM", to the job's process group.
-func (j *Job) Signal(ctx context.Context, name string) error {
-	if _, err := j.machine.reach(); err != nil {
-		return err
-	}
-	sent, err := j.request(ctx, wire.ExecSignal, name)
-	switch {
-	case sent:
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case err != nil && j.uptime.life.Err() != nil:
-		return context.Cause(j.uptime.life)
-	}
-	return fmt.Errorf("the signal %s reached no process: the job has ended, or there is no such signal", name)
-}
-
-func checkSize(columns, rows int) error {
-	if min(columns, rows) < 1 || max(columns, rows) > screen.MaxSide {
-		return fmt.Errorf("a terminal cannot be %dx%d; each side is from 1 to %d", columns, rows, screen.MaxSide)
-	}
-	return nil
-}
+func (j *Job) Signal(ctx context.Context, name string) error { return j.job.Signal(ctx, name) }
 
 // Resize changes the size of the job's terminal, and the kernel tells the program.
 func (j *Job) Resize(ctx context.Context, columns, rows int) error {
-	if _, err := j.machine.reach(); err != nil {
-		return err
-	}
-	if err := checkSize(columns, rows); err != nil {
-		return err
-	}
-	done, _ := j.request(ctx, wire.ExecResize, string(ssh.Marshal(wire.Size{Columns: uint32(columns), Rows: uint32(rows)})))
-	switch {
-	case done:
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	}
-	return errJobEnded
+	return j.job.Resize(ctx, columns, rows)
 }

@@ -3,66 +3,40 @@ package machines
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
-	"time"
 
-	"github.com/twomachine/twomachine/internal/agent/wire"
-	"github.com/twomachine/twomachine/internal/host/docker"
-	"github.com/twomachine/twomachine/internal/host/provision"
-	"github.com/twomachine/twomachine/internal/input/hint"
+	"github.com/twomachine/twomachine/internal/lab"
+	"github.com/twomachine/twomachine/internal/lab/machine"
+	"github.com/twomachine/twomachine/internal/lab/parallel"
 	"github.com/twomachine/twomachine/topology"
 )
 
 // ErrClosed is the error of a call on a lab that has been closed.
-var ErrClosed = errors.New("the lab is closed")
-
-var errNoModel = errors.New("the lab has no model; add a service called model, or one with that role")
+var ErrClosed = lab.ErrClosed
 
 // A Lab is one running set of machines. It is safe for concurrent use.
 type Lab struct {
-	name        string
-	client      *docker.Client
-	provisioner *provision.Provisioner
-	plan        *topology.Topology
-	machines    []*Machine
-	site        *site
-	// reuse is nil for a lab that is made and removed with no thought for others.
-	reuse *reuse
-	// release ends the watch that removes the lab if this process is killed.
-	release  func()
-	volumes  map[string]string
-	copies   copies
-	sshFiles []wire.File
-	keys     *keyring
-	born     time.Time
-	guard    guard
+	lab      *lab.Lab
+	machines []*Machine
+	// links holds the *Link for each *links.Link.
+	links sync.Map
+}
 
-	// life ends with Close; health ends before that if something dies.
-	life, health context.Context
-	end, fail    context.CancelCauseFunc
-	// creating is held to create a container that may fill a shared volume.
-	creating sync.Mutex
-	close    func() error
-	// furnished is set once the lab has its networks and volumes.
-	furnished bool
-	started   atomic.Bool
-	// usingSite is read-locked for each call to a keeper.
-	usingSite sync.RWMutex
-
-	mu       sync.Mutex
-	steps    []string // the labels of commands, by ID less one
-	warnings topology.Problems
-	watched  watchLog
-	links    map[[2]*keeper]*Link
+func wrapLab(inner *lab.Lab) *Lab {
+	l := &Lab{lab: inner}
+	for _, m := range inner.Machines {
+		l.machines = append(l.machines, &Machine{l, m})
+	}
+	return l
 }
 
 // Name begins the name of each container and volume that was made for the lab.
-func (l *Lab) Name() string { return l.name }
+func (l *Lab) Name() string { return l.lab.Resources.Name }
 
-func (l *Lab) objectName(name string) string { return l.name + "-" + name }
+// Replaced says, for each machine that has a new container although an earlier lab's was
+// on offer, why that could not be used. It is empty without [Options.Reuse].
+func (l *Lab) Replaced() []string { return slices.Clone(l.lab.Resources.Replaced) }
 
 // Machines lists the machines, in the topology's order.
 func (l *Lab) Machines() []*Machine { return slices.Clone(l.machines) }
@@ -71,46 +45,42 @@ func (l *Lab) Machines() []*Machine { return slices.Clone(l.machines) }
 // which every call fails, saying so.
 func (l *Lab) Machine(name string) *Machine {
 	for _, m := range l.machines {
-		if m.plan.Name == name {
+		if m.Name() == name {
 			return m
 		}
 	}
-	return l.absent(name, fmt.Errorf("the lab has no machine %q; %s", name, hint.Choose(name, l.plan.Names())))
-}
-
-func (l *Lab) absent(name string, why error) *Machine {
-	m := newMachine(l, &topology.Machine{Name: name}, supplies{})
-	m.uptime.Load().die(why)
-	return m
+	return &Machine{l, l.lab.Machine(name)}
 }
 
 // Warnings names what the lab had to do differently as it started, and commands
 // of machines that have failed since without failing the lab.
-func (l *Lab) Warnings() topology.Problems {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.warnings.Sorted()
-}
-
-func (l *Lab) warn(p topology.Problem) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.warnings = append(l.warnings, p)
-}
+func (l *Lab) Warnings() topology.Problems { return l.lab.Warnings() }
 
 // Done is closed when the lab is closed, when a machine dies, or when the
 // command of a service that nothing has acted on fails. Err then says which.
-func (l *Lab) Done() <-chan struct{} { return l.health.Done() }
+func (l *Lab) Done() <-chan struct{} { return l.lab.Done() }
 
 // Err is nil until Done is closed.
-func (l *Lab) Err() error { return context.Cause(l.health) }
+func (l *Lab) Err() error { return l.lab.Err() }
 
-// Close removes the lab at once, and returns when its containers, networks and
-// volumes are gone. With [Options.Reuse] it returns when its processes have
-// ended, and leaves the rest to [Daemon.Close]. It may be called again.
-func (l *Lab) Close() error { return l.close() }
-
-// all runs work for every machine at once.
-func (l *Lab) all(work func(int, *Machine) error) error {
-	return eachMachine(l.plan, func(i int, _ *topology.Machine) error { return work(i, l.machines[i]) })
+// OutOfMemory names each machine on which the kernel has killed a process for
+// want of memory, which otherwise shows only as status 137. It is nil if there
+// is none among those that can be asked.
+func (l *Lab) OutOfMemory(ctx context.Context) error {
+	errs := make([]error, len(l.machines))
+	_ = parallel.Each(l.lab.Machines, func(i int, m *machine.Machine) error { // errs has them all
+		errs[i] = machine.OutOfMemory(ctx, m)
+		return nil
+	})
+	return errors.Join(errs...)
 }
+
+// Stop ends each machine's own command as Compose would, dependents first: it
+// runs the pre_stop hooks, sends the stop signal and waits out the grace period,
+// which is 2 s unless the topology gives one. The lab must still be closed.
+func (l *Lab) Stop(ctx context.Context) error { return l.lab.Stop(ctx) }
+
+// Close removes the lab at once, and returns when its containers, networks and volumes are
+// gone. With [Options.Reuse] it returns when its processes have ended and its machines
+// are restored, and it leaves removals to [Daemon.Close]. It may be called again.
+func (l *Lab) Close() error { return l.lab.Close() }

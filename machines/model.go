@@ -2,87 +2,77 @@ package machines
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"time"
 
-	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/agent/wire/modelcall"
-	"github.com/twomachine/twomachine/internal/input/scriptfile"
+	"github.com/twomachine/twomachine/internal/lab/machine"
+	"github.com/twomachine/twomachine/internal/lab/spec"
 	"github.com/twomachine/twomachine/stub"
-	"github.com/twomachine/twomachine/topology"
 )
 
 // A Model is the scripted model of a lab. Its methods are those of [stub.Model].
-type Model struct{ machine *Machine }
+type Model struct{ machine *machine.Machine }
 
 // Model returns the lab's model. If it has none, every call on the result
 // fails, saying so.
 func (l *Lab) Model() *Model {
-	if plan := l.plan.Model(); plan != nil {
-		return &Model{l.Machine(plan.Name)}
+	if plan := l.lab.Plan.Model(); plan != nil {
+		return &Model{l.lab.Machine(plan.Name)}
 	}
-	return &Model{l.absent("model", errNoModel)}
+	return &Model{machine.Absent(&l.lab.Shared, "model", errors.New("the lab has no model; add a service called model, or one with that role"))}
 }
 
-func modelOrigin(name string) string { return fmt.Sprintf("http://%s:%d", name, wire.ModelPort) }
-
 // URL returns the base URL at which machines reach the model.
-func (m *Model) URL() string { return modelOrigin(m.machine.plan.Name) + "/v1" }
+func (m *Model) URL() string { return spec.ModelOrigin(m.machine.Name()) + "/v1" }
 
 // SetScript replaces the rules, those of the topology's script included.
 func (m *Model) SetScript(ctx context.Context, script stub.Script) error {
-	_, err := call(ctx, m.machine, modelcall.SetScript, script)
+	_, err := machine.Call(ctx, m.machine, modelcall.SetScript, script)
 	return err
 }
 
 // Hold stops every later reply after its first chunk, with no time limit.
 func (m *Model) Hold(ctx context.Context) error {
-	_, err := call(ctx, m.machine, modelcall.Hold, true)
+	_, err := machine.Call(ctx, m.machine, modelcall.Hold, true)
 	return err
 }
 
 // Release lets held replies finish, and later ones too.
 func (m *Model) Release(ctx context.Context) error {
-	_, err := call(ctx, m.machine, modelcall.Hold, false)
+	_, err := machine.Call(ctx, m.machine, modelcall.Hold, false)
 	return err
 }
 
 // Gather holds replies until n are waiting at once.
 func (m *Model) Gather(ctx context.Context, n int) error {
-	_, err := call(ctx, m.machine, modelcall.Gather, n)
+	_, err := machine.Call(ctx, m.machine, modelcall.Gather, n)
 	return err
 }
 
 // Await returns once n requests have arrived.
 func (m *Model) Await(ctx context.Context, n int) error {
-	_, err := call(ctx, m.machine, modelcall.Await, n)
+	_, err := machine.Call(ctx, m.machine, modelcall.Await, n)
 	return err
 }
 
 // Waiting counts the replies that are now held, paused or gathering.
 func (m *Model) Waiting(ctx context.Context) (int, error) {
-	counts, err := call(ctx, m.machine, modelcall.Count, false)
+	counts, err := machine.Call(ctx, m.machine, modelcall.Count, false)
 	return counts.Waiting, err
 }
 
 // Counts counts every request so far, by what became of it.
 func (m *Model) Counts(ctx context.Context) (stub.Counts, error) {
-	counts, err := call(ctx, m.machine, modelcall.Count, false)
+	counts, err := machine.Call(ctx, m.machine, modelcall.Count, false)
 	return counts.All, err
-}
-
-func (s *supplies) readScript(m *topology.Machine) (err error) {
-	if m.Script.File != "" {
-		s.script, err = scriptfile.Read(m.Script)
-	}
-	return err
 }
 
 // Requests lists the requests that have arrived, held ones included. Their
 // times are by this host's clock.
 func (m *Model) Requests(ctx context.Context) ([]stub.Request, error) {
 	asked := time.Now()
-	journal, err := call(ctx, m.machine, modelcall.Requests, false)
+	journal, err := machine.Call(ctx, m.machine, modelcall.Requests, false)
 	for i, r := range journal.Requests {
 		journal.Requests[i].Arrived = asked.Add(r.Arrived.Sub(journal.Now))
 	}
@@ -91,5 +81,5 @@ func (m *Model) Requests(ctx context.Context) ([]stub.Request, error) {
 
 // OtherText returns the text that has arrived and that Requests leaves out.
 func (m *Model) OtherText(ctx context.Context) (stub.OtherText, error) {
-	return call(ctx, m.machine, modelcall.OtherText, false)
+	return machine.Call(ctx, m.machine, modelcall.OtherText, false)
 }

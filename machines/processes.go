@@ -1,12 +1,11 @@
 package machines
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/twomachine/twomachine/internal/agent/wire"
+	"github.com/twomachine/twomachine/internal/lab/machine"
 )
 
 // A Process is one that is alive on a machine.
@@ -29,7 +28,7 @@ type Process struct {
 
 // Processes lists the machine's live processes.
 func (m *Machine) Processes(ctx context.Context) ([]Process, error) {
-	listed, err := call(ctx, m, wire.ListProcesses, false)
+	listed, err := machine.Call(ctx, m.machine, wire.ListProcesses, false)
 	return m.describe(listed), err
 }
 
@@ -39,21 +38,17 @@ func (m *Machine) Kill(ctx context.Context, name string) ([]Process, error) {
 	if name == "" {
 		return nil, errors.New("killing a process takes its name")
 	}
-	m.touched.Store(true)
-	killed, err := call(ctx, m, wire.KillProcesses, wire.Selection{Name: name})
+	m.machine.MarkUsed()
+	killed, err := machine.Call(ctx, m.machine, wire.KillProcesses, wire.Selection{Name: name})
 	return m.describe(killed), err
 }
 
-func (m *Machine) describe(listed []wire.Process) []Process {
-	m.lab.mu.Lock()
-	defer m.lab.mu.Unlock()
-	var processes []Process
+func (m *Machine) describe(listed []wire.Process) (processes []Process) {
 	for _, p := range listed {
-		described := Process{Machine: m.plan.Name, PID: p.PID, User: p.User, Names: p.Names, Args: p.Args, Caused: p.Caused, ViaSSH: p.ViaSSH}
-		if p.ExecID > 0 && p.ExecID <= len(m.lab.steps) {
-			described.Step = m.lab.steps[p.ExecID-1]
-		}
-		processes = append(processes, described)
+		processes = append(processes, Process{
+			Machine: m.Name(), PID: p.PID, User: p.User, Names: p.Names, Args: p.Args,
+			Caused: p.Caused, Step: m.lab.lab.Shared.Labels.Of(p.ExecID), ViaSSH: p.ViaSSH,
+		})
 	}
 	return processes
 }
@@ -61,35 +56,10 @@ func (m *Machine) describe(listed []wire.Process) []Process {
 // Sweep ends every process that commands have left on any machine, however it
 // hid, and returns them all. A job that is still running is one. A frozen
 // machine is thawed first.
-func (l *Lab) Sweep(ctx context.Context) ([]Process, error) {
-	if err := l.thawAll(ctx); err != nil {
-		return nil, err
+func (l *Lab) Sweep(ctx context.Context) (all []Process, _ error) {
+	found, err := l.lab.Sweep(ctx)
+	for i, processes := range found {
+		all = append(all, l.machines[i].describe(processes)...)
 	}
-	// A command that has only just ended is among the warnings from here on.
-	_ = l.all(func(_ int, m *Machine) error { return m.checkCommand(ctx) }) // which tells the lab
-	found := make([][]Process, len(l.machines))
-	// All are listed before any is killed, since the end of an ssh on one
-	// machine can take a process on another along.
-	listErr := l.all(func(i int, m *Machine) (err error) {
-		found[i], err = m.Processes(ctx)
-		found[i] = slices.DeleteFunc(found[i], func(p Process) bool { return !p.Caused })
-		return m.unlessLeft(err)
-	})
-	killErr := l.all(func(i int, m *Machine) error {
-		killed, err := call(ctx, m, wire.KillProcesses, wire.Selection{})
-		for _, p := range m.describe(killed) {
-			if !slices.ContainsFunc(found[i], func(q Process) bool { return q.PID == p.PID }) {
-				found[i] = append(found[i], p)
-			}
-		}
-		return m.unlessLeft(err)
-	})
-	return slices.Concat(found...), cmp.Or(listErr, killErr)
-}
-
-func (m *Machine) unlessLeft(err error) error {
-	if m.hasLeft() || m.uptime.Load().crashed.Load() {
-		return nil
-	}
-	return err
+	return all, err
 }

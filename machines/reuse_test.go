@@ -10,6 +10,7 @@ import (
 	"github.com/twomachine/twomachine/internal/host/docker"
 	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/machines"
+	"github.com/twomachine/twomachine/topology"
 )
 
 // looks is all that a machine can see of its network, its keys aside.
@@ -33,10 +34,10 @@ func dirty(t *testing.T, lab *machines.Lab) {
 	fails(t, link.Drop(ctx), "the lab is closed")
 }
 
-func TestAReusedSiteKeepsNothing(t *testing.T) {
-	client, daemon := labtest.Client(t), reusing(t)
+func TestReusedNetworksKeepNothing(t *testing.T) {
+	daemon := reusing(t)
 	plan := withProbe(planIn(t, t.TempDir()))
-	next := func() (lab *machines.Lab, site, sees, keys string) {
+	next := func() (lab *machines.Lab, address, sees, keys string) {
 		lab, err := daemon.Start(t.Context(), plan)
 		must(t, err)
 		t.Cleanup(func() { must(t, lab.Close()) })
@@ -56,14 +57,6 @@ func TestAReusedSiteKeepsNothing(t *testing.T) {
 	}
 	prints(t, surface, "head -c 2M /dev/zero | probe pipe engine | wc -c", "2097152")
 
-	// This cannot be undone, so the site goes.
-	root, err := engine.Start(t.Context(), machines.Command{Root: true, Line: "echo 192.0.2.1 dirt >>/etc/hosts"})
-	must(t, err)
-	_, err = root.Wait()
-	must(t, errors.Join(err, lab.Close()))
-	labtest.Await(t, "the site that was changed to go", func() bool { return len(labtest.OwnedBy(t, client, os.Getpid())) == 0 })
-
-	lab, _, _, _ = next()
 	must(t, lab.Close())
 	closes(t, daemon)
 }
@@ -85,9 +78,9 @@ func closes(t *testing.T, daemon *machines.Daemon) {
 	}
 }
 
-// running lists this process's containers that are the named machine.
-func running(t *testing.T, client *docker.Client, machine string) (names []string) {
-	for _, o := range labtest.OwnedBy(t, client, os.Getpid()) {
+// containers lists this process's running containers that are the named machine.
+func containers(t *testing.T, machine string) (names []string) {
+	for _, o := range labtest.OwnedBy(t, labtest.Client(t), os.Getpid()) {
 		if o.Running && o.Labels[docker.MachineLabel] == machine {
 			names = append(names, o.Name)
 		}
@@ -95,8 +88,16 @@ func running(t *testing.T, client *docker.Client, machine string) (names []strin
 	return names
 }
 
-func TestALabThatIsExpectedStartsAheadButNeverStale(t *testing.T) {
-	client, daemon := labtest.Client(t), reusing(t)
+func startOn(t *testing.T, daemon *machines.Daemon, plan *topology.Topology) *machines.Lab {
+	t.Helper()
+	lab, err := daemon.Start(t.Context(), plan)
+	must(t, err)
+	t.Cleanup(func() { must(t, lab.Close()) })
+	return lab
+}
+
+func TestAKeptContainerNeverHasAStaleProgram(t *testing.T) {
+	daemon := reusing(t)
 	dir := labtest.Files(t, `
 services: {surface: {x-twomachine: {programs: [./tell]}}, model: {}}
 networks: {default: {internal: true}}
@@ -104,41 +105,39 @@ networks: {default: {internal: true}}
 	labtest.Write(t, dir+"/tell", []byte("#!/bin/sh\necho old\n"))
 	plan := planIn(t, dir)
 	daemon.Expect(plan, plan, plan, plan)
-	// next returns a lab, and the container that is made for the one after it.
-	next := func() (lab *machines.Lab, waiting string) {
-		lab, err := daemon.Start(t.Context(), plan)
-		must(t, err)
-		t.Cleanup(func() { must(t, lab.Close()) })
-		labtest.Await(t, "the next lab's surface alone", func() bool {
-			others := slices.DeleteFunc(running(t, client, "surface"), func(name string) bool { return name == lab.Name()+"-surface" })
-			waiting = strings.Join(others, " ")
-			return len(others) == 1
-		})
-		return lab, waiting
-	}
-	first, waiting := next()
-	model := running(t, client, "model")
+	first := startOn(t, daemon, plan)
+	surface, model := containers(t, "surface"), containers(t, "model")
 	awaited := make(chan error)
 	go func() { awaited <- first.Model().Await(t.Context(), 1) }()
 	must(t, first.Close())
 	fails(t, <-awaited, "the lab is closed")
 
-	second, stale := next()
-	if now := running(t, client, "model"); waiting != second.Name()+"-surface" || !slices.Equal(now, model) {
-		t.Errorf("the second lab is %s with the model %v; want it to have %s and %v", second.Name(), now, waiting, model)
+	second := startOn(t, daemon, plan)
+	if !slices.Equal(containers(t, "surface"), surface) || !slices.Equal(containers(t, "model"), model) {
+		t.Errorf("the second lab has new containers: %q", second.Replaced())
 	}
 	prints(t, second.Machine("surface"), "tell", "old")
+	_, err := first.Machine("surface").Run(t.Context(), "true")
+	fails(t, err, "the lab is closed")
 	must(t, second.Close())
 
 	labtest.Write(t, dir+"/tell", []byte("#!/bin/sh\necho newer\n"))
 	daemon.Refresh()
-	third, err := daemon.Start(t.Context(), plan)
-	must(t, err)
-	t.Cleanup(func() { must(t, third.Close()) })
+	third := startOn(t, daemon, plan)
 	prints(t, third.Machine("surface"), "tell", "newer")
-	if stale == third.Name()+"-surface" {
-		t.Error("the third lab has the container that was made with the old program")
-	}
+	contains(t, strings.Join(third.Replaced(), "\n"), "surface: it has another image, or other programs or mounts")
 	must(t, third.Close())
 	closes(t, daemon) // the fourth never starts
+}
+
+func TestAContainerThatDiesWhileItWaitsIsReplaced(t *testing.T) {
+	client, daemon, plan := labtest.Client(t), reusing(t), plan(t, pair)
+	must(t, startOn(t, daemon, plan).Close())
+	engine := containers(t, "engine")[0]
+	must(t, client.Signal(t.Context(), engine, "KILL"))
+	client.AwaitEnd(t.Context(), engine)
+	lab := startOn(t, daemon, plan)
+	prints(t, lab.Machine("surface"), "ssh engine echo reached", "reached")
+	must(t, lab.Close())
+	closes(t, daemon)
 }

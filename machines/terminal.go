@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/twomachine/twomachine/internal/lab/machine"
 	"github.com/twomachine/twomachine/internal/text/keys"
 	"github.com/twomachine/twomachine/internal/text/screen"
 )
@@ -22,7 +23,9 @@ const (
 // A Terminal is a job on a real pseudo-terminal, with an emulated screen.
 type Terminal struct {
 	*Job
-	screen *screen.Screen
+	// machine is the name of the machine.
+	machine string
+	screen  *screen.Screen
 	// input keeps keys, and answers to the program's queries, in order and whole.
 	input chan []byte
 
@@ -40,10 +43,10 @@ func (m *Machine) Terminal(ctx context.Context, c Command) (*Terminal, error) {
 		return nil, errors.New("a terminal takes its input from Type and Press, and has one output")
 	}
 	c.Columns, c.Rows = cmp.Or(c.Columns, defaultColumns), cmp.Or(c.Rows, defaultRows)
-	if err := checkSize(c.Columns, c.Rows); err != nil {
+	if err := machine.CheckSize(c.Columns, c.Rows); err != nil {
 		return nil, err
 	}
-	t := &Terminal{input: make(chan []byte, maxUnread), changed: make(chan struct{})}
+	t := &Terminal{machine: m.Name(), input: make(chan []byte, maxUnread), changed: make(chan struct{})}
 	t.screen = screen.New(c.Columns, c.Rows, func(answer []byte) {
 		select {
 		case t.input <- answer:
@@ -111,7 +114,7 @@ func (s Screen) String() string {
 	return strings.TrimRight(b.String(), "\n")
 }
 
-// Contains reports whether text is on the screen, be it wrapped at the edge.
+// Contains reports whether text is on the screen, even if it wraps at the edge.
 func (s Screen) Contains(text string) bool {
 	return strings.Contains(s.String(), text) || strings.Contains(strings.Join(s, ""), text)
 }
@@ -130,10 +133,9 @@ func (t *Terminal) Await(ctx context.Context, holds func(Screen) bool) (Screen, 
 		switch {
 		case holds(s):
 			return s, nil
-		case ended && t.err != nil:
-			return s, t.err
 		case ended:
-			return s, fmt.Errorf("the job has exited with status %d", t.status)
+			status, err := t.Wait()
+			return s, cmp.Or(err, fmt.Errorf("the job has exited with status %d", status))
 		}
 		select {
 		case <-changed:
@@ -148,7 +150,7 @@ func (t *Terminal) Await(ctx context.Context, holds func(Screen) bool) (Screen, 
 func (t *Terminal) Expect(ctx context.Context, text string) error {
 	s, err := t.Await(ctx, func(s Screen) bool { return s.Contains(text) })
 	if err != nil {
-		return fmt.Errorf("waiting for %q on %s: %w; the screen:\n| %s", text, t.machine.Name(), err, strings.ReplaceAll(s.String(), "\n", "\n| "))
+		return fmt.Errorf("waiting for %q on %s: %w; the screen:\n| %s", text, t.machine, err, strings.ReplaceAll(s.String(), "\n", "\n| "))
 	}
 	return nil
 }
@@ -164,10 +166,17 @@ func (t *Terminal) Type(ctx context.Context, text string) error {
 		case <-t.Done():
 		}
 	}
-	return errJobEnded
+	return machine.ErrJobEnded
 }
 
-var errJobEnded = errors.New("the job has ended")
+func (t *Terminal) hasEnded() bool {
+	select {
+	case <-t.Done():
+		return true
+	default:
+		return false
+	}
+}
 
 // Press sends keys, each a character or a name such as "enter", "up" or "f1",
 // after any of "ctrl-", "alt-" and "shift-".
@@ -186,7 +195,7 @@ func (t *Terminal) Press(ctx context.Context, names ...string) error {
 
 // Resize is [Job.Resize] for the screen too.
 func (t *Terminal) Resize(ctx context.Context, columns, rows int) error {
-	if checkSize(columns, rows) == nil && !t.hasEnded() {
+	if machine.CheckSize(columns, rows) == nil && !t.hasEnded() {
 		t.screen.Resize(columns, rows)
 		t.announce()
 	}

@@ -1,11 +1,14 @@
 package topology
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	traits "github.com/twomachine/twomachine/internal/lab/trait"
 )
 
 // A Trait is a way in which a surface or an engine can be odd.
@@ -33,10 +36,11 @@ const (
 
 // Traits lists them all.
 func Traits() []Trait {
-	return []Trait{
-		SpacedPaths, SymlinkedPaths, LongPaths, UnicodePaths, MissingHome, ReadOnlyHome, FullHome, LoginNoise,
-		Banner, ShortPath, OtherShell, NoExecTmp, StrictUmask, OtherLocale, OtherTimezone, RootUser,
+	names := make([]Trait, len(traits.All))
+	for i, t := range traits.All {
+		names[i] = Trait(t.Name)
 	}
+	return names
 }
 
 func traitFix() string {
@@ -45,17 +49,6 @@ func traitFix() string {
 		names = append(names, string(known))
 	}
 	return "use one of: " + strings.Join(names, ", ")
-}
-
-// conflicts lists the pairs that no machine can have.
-var conflicts = [][2]Trait{{MissingHome, ReadOnlyHome}, {MissingHome, FullHome}, {ReadOnlyHome, FullHome}, {MissingHome, ShortPath}}
-
-// suffixes are what the path traits add to the home and the workspace. The long
-// one alone is more than a Unix socket's path can hold.
-var suffixes = map[Trait]string{
-	SpacedPaths:  " with spaces",
-	UnicodePaths: "-café-日本語",
-	LongPaths:    strings.Repeat("-long", 22),
 }
 
 // Has reports whether the machine has a trait.
@@ -68,7 +61,8 @@ func (t *Topology) AddTrait(machine string, trait Trait, pos Pos) error {
 	refuse := func(fix, format string, args ...any) error {
 		return Problems{{Pos: pos, Message: fmt.Sprintf(format, args...), Fix: fix}}
 	}
-	if !slices.Contains(Traits(), trait) {
+	definition, known := traits.Named(trait)
+	if !known {
 		return refuse(traitFix(), "unknown trait %q", trait)
 	}
 	var chosen []*Machine
@@ -86,57 +80,53 @@ func (t *Topology) AddTrait(machine string, trait Trait, pos Pos) error {
 		return refuse("name one of: "+strings.Join(logins, ", "), "%q is no surface or engine, and only those have traits", machine)
 	}
 	for _, m := range chosen {
-		if why := t.futile(m, trait); why != "" {
+		if why := t.whyNoEffect(m, definition); why != "" {
 			t.Warnings = append(t.Warnings, Problem{Pos: pos, Message: fmt.Sprintf("%s is left off %s: %s", trait, m.Name, why)})
 			continue
 		}
-		if why, fix := m.obstacle(trait); why != "" {
+		if why, fix := m.whyRefused(definition); why != "" {
 			return refuse(fix, "%s cannot have %s: %s", m.Name, trait, why)
 		}
 		if !m.Has(trait) {
 			m.Traits = append(m.Traits, trait)
-			t.apply(m, trait, pos)
+			t.apply(m, definition, pos)
 		}
 	}
 	return nil
 }
 
-func isAboutPaths(trait Trait) bool { return suffixes[trait] != "" || trait == SymlinkedPaths }
-
-func isAboutHome(trait Trait) bool {
-	return trait == MissingHome || trait == ReadOnlyHome || trait == FullHome
-}
-
-// futile says why a trait would make no difference, if it would not.
-func (t *Topology) futile(m *Machine, trait Trait) string {
+// whyNoEffect says why a trait would make no difference, if it would make none.
+func (t *Topology) whyNoEffect(m *Machine, trait traits.Trait) string {
 	switch {
-	case t.Layout == Same && (isAboutPaths(trait) || isAboutHome(trait) || trait == ShortPath || trait == RootUser):
+	case t.Layout == Same && (trait.ChangesPaths() || trait.Home != traits.OrdinaryHome || trait.HidePrograms || trait.User != ""):
 		return "the same layout has one user, home and workspace for all"
-	case m.Role == Surface && (trait == LoginNoise || trait == Banner):
+	case m.Role == Surface && trait.EngineOnly:
 		return "nothing logs in to a surface"
 	}
 	return ""
 }
 
-// obstacle says why the machine cannot have a trait, if it cannot.
-func (m *Machine) obstacle(trait Trait) (why, fix string) {
-	for _, pair := range conflicts {
-		if i := slices.Index(pair[:], trait); i >= 0 && m.Has(pair[1-i]) {
-			return "it conflicts with " + string(pair[1-i]), "keep one of the two"
+// whyRefused says why the machine cannot have a trait, if it cannot.
+func (m *Machine) whyRefused(trait traits.Trait) (why, fix string) {
+	for _, other := range traits.All {
+		if m.Has(Trait(other.Name)) && trait.ConflictsWith(other) {
+			return "it conflicts with " + other.Name, "keep one of the two"
 		}
 	}
+	changesHome := trait.Home != traits.OrdinaryHome
+	hasMount := func(test func(Mount) bool) bool { return slices.ContainsFunc(m.Mounts, test) }
 	switch {
-	case isAboutPaths(trait) && len(m.movable()) == 0:
+	case trait.ChangesPaths() && len(m.movable()) == 0:
 		return "its home and workspace are folders of its image", "remove its home or its working_dir, so that the lab makes one"
-	case (isAboutHome(trait) || trait == ShortPath) && slices.ContainsFunc(m.Mounts, func(mt Mount) bool { return isBelow(m.Home, mt.Target) }):
+	case (changesHome || trait.HidePrograms) && hasMount(func(mt Mount) bool { return isBelow(m.Home, mt.Target) }):
 		return "its home is on a mount", "remove the mount, or choose another home"
-	case isAboutHome(trait) && slices.ContainsFunc(m.Mounts, func(mt Mount) bool { return isBelow(mt.Target, m.Home) }):
+	case changesHome && hasMount(func(mt Mount) bool { return isBelow(mt.Target, m.Home) }):
 		return "something is mounted in its home", "remove the mount, or choose another home"
-	case trait == FullHome && !m.Image.IsBase() && !strings.HasPrefix(m.Home, defaultHome(m.Name)):
+	case trait.Home == traits.FullHome && !m.Image.IsBase() && !strings.HasPrefix(m.Home, defaultHome(m.Name)):
 		return "its home is a folder of its image, whose files a small disk would hide", "remove its home, so that the lab makes one"
-	case trait == MissingHome && isBelow(m.Workspace, m.Home):
+	case trait.Home == traits.MissingHome && isBelow(m.Workspace, m.Home):
 		return "its workspace is in its home", "choose a working_dir elsewhere"
-	case trait == NoExecTmp && slices.ContainsFunc(m.Mounts, func(mt Mount) bool { return mt.Target == "/tmp" && mt.Source != "" }):
+	case trait.NoExecTmp && hasMount(func(mt Mount) bool { return mt.Target == "/tmp" && mt.Source != "" }):
 		return "its /tmp is a bind or a named volume", "remove the mount"
 	}
 	return "", ""
@@ -146,14 +136,15 @@ func isBelow(name, dir string) bool {
 	return strings.HasPrefix(path.Clean(name)+"/", strings.TrimSuffix(path.Clean(dir), "/")+"/")
 }
 
-// movable lists the home and the workspace, less one that is within the other or
-// that may hold files of the image.
+// movable lists the home and the workspace. It leaves out one that is within the
+// other, or that may hold files of the image.
 func (m *Machine) movable() (dirs []string) {
 	for _, dir := range []string{m.Home, m.Workspace} {
 		made := m.Image.IsBase() || strings.HasPrefix(dir, defaultHome(m.Name)) || strings.HasPrefix(dir, defaultWorkspace(m.Name))
 		mounted := slices.ContainsFunc(m.Mounts, func(mt Mount) bool { return path.Clean(mt.Target) == path.Clean(dir) })
 		onMount := slices.ContainsFunc(m.Mounts, func(mt Mount) bool { return isBelow(dir, mt.Target) })
-		if dir = path.Clean(dir); dir != "/" && (mounted || made && !onMount) {
+		dir = path.Clean(dir)
+		if dir != "/" && (mounted || made && !onMount) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -166,26 +157,29 @@ func (m *Machine) movable() (dirs []string) {
 	return dirs
 }
 
-func (t *Topology) apply(m *Machine, trait Trait, pos Pos) {
+// apply carries out those of a trait's effects that change the plan.
+func (t *Topology) apply(m *Machine, trait traits.Trait, pos Pos) {
+	warn := func(fix, format string, args ...any) {
+		t.Warnings = append(t.Warnings, Problem{Pos: pos, Message: trait.Name + fmt.Sprintf(format, args...), Fix: fix})
+	}
 	for _, dir := range []string{m.Home, m.Workspace} {
-		if isAboutPaths(trait) && !slices.ContainsFunc(m.movable(), func(moved string) bool { return isBelow(dir, moved) }) {
-			t.Warnings = append(t.Warnings, Problem{Pos: pos, Message: fmt.Sprintf("%s leaves %s on %s as it is: it belongs to the image or to a mount", trait, dir, m.Name)})
+		if trait.ChangesPaths() && !slices.ContainsFunc(m.movable(), func(moved string) bool { return isBelow(dir, moved) }) {
+			warn("", " leaves %s on %s as it is: it belongs to the image or to a mount", dir, m.Name)
 		}
 	}
-	switch {
-	case suffixes[trait] != "":
+	if trait.PathSuffix != "" {
 		for _, dir := range m.movable() {
-			if stale := m.move(dir, dir+suffixes[trait]); stale != "" {
-				t.Warnings = append(t.Warnings, Problem{
-					Pos: pos, Message: fmt.Sprintf("%s moves %s on %s, but not within %q", trait, dir, m.Name, stale), Fix: "pass the path in a variable of its own",
-				})
+			stale := m.move(dir, dir+trait.PathSuffix)
+			if stale != "" {
+				warn("pass the path in a variable of its own", " moves %s on %s, but not within %q", dir, m.Name, stale)
 			}
 		}
-	case trait == OtherShell:
-		m.Programs = append(slices.Clip(m.Programs), Program{Name: "tcsh", Pos: pos})
-	case trait == RootUser:
-		m.User = "root"
-	case trait == NoExecTmp:
+	}
+	if trait.Shell != "" {
+		m.Programs = append(slices.Clip(m.Programs), Program{Name: trait.Shell, Pos: pos})
+	}
+	m.User = cmp.Or(trait.User, m.User)
+	if trait.NoExecTmp {
 		m.Mounts = slices.DeleteFunc(slices.Clone(m.Mounts), func(mt Mount) bool { return mt.Target == "/tmp" })
 		m.Mounts = append(m.Mounts, Mount{Kind: TmpfsMount, Target: "/tmp", Options: []string{"noexec", "mode=1777"}})
 	}

@@ -39,16 +39,20 @@ type agent struct {
 	logLeaks leak.Watcher
 	logPump  *proc.Pump
 	logPipe  *os.File
+	// originalStdio holds copies of the standard streams that the container began with.
+	originalStdio [3]int
 
 	// Setup writes these, before any other call.
 	settings  wire.SetupRequest
 	user      account.User
 	workspace string
+	// inMemory holds the folders of settings.InMemory. They are kept open, so that a link cannot lead a boot elsewhere.
+	inMemory []*os.File
 	// imageHome is the user's home as the image had it, if it had the user.
 	imageHome string
 	// model is nil except on the model.
-	model   atomic.Pointer[stub.Model]
-	settled atomic.Bool
+	model          atomic.Pointer[stub.Model]
+	traitsFinished atomic.Bool
 	// watchStream hands the host's wire.WatchChannel to the watch.
 	watchStream chan ssh.Channel
 	// listener is the SSH server's or the model's, if there is either.
@@ -89,8 +93,13 @@ func serveMachine() error {
 
 func serve(control [2]*os.File, handlers wire.Handlers) error {
 	deadline := time.AfterFunc(handshakeLimit, func() { os.Exit(1) })
-	// The daemon drops what is written before an attach, so the host speaks first.
 	input := bufio.NewReaderSize(control[0], 256<<10)
+	if hasRestarted() {
+		if err := resume(input, control[1]); err != nil {
+			return err
+		}
+	}
+	// The daemon drops what is written before an attach, so the host speaks first.
 	if _, err := input.Peek(1); err != nil {
 		return err
 	}
@@ -114,6 +123,9 @@ func (a *agent) handlers() wire.Handlers {
 	wire.Pause.Handle(h, a.pause)
 	wire.Crash.Handle(h, a.crash)
 	wire.Boot.Handle(h, a.boot)
+	wire.Snapshot.Handle(h, takeSnapshot)
+	wire.Restart.Handle(h, a.restart)
+	wire.RestoreMachine.Handle(h, restoreMachine)
 	wire.ListProcesses.Handle(h, listProcesses)
 	wire.KillProcesses.Handle(h, killProcesses)
 	wire.GuardLog.Handle(h, a.guardLog)
@@ -124,7 +136,7 @@ func (a *agent) handlers() wire.Handlers {
 	wire.PackTree.HandleStream(h, packTree)
 	wire.WriteFile.HandleStream(h, a.writeFile)
 	wire.UnpackTree.HandleStream(h, a.unpackTree)
-	wire.Settle.Handle(h, a.settle)
+	wire.FinishTraits.Handle(h, a.finishTraits)
 	wire.ServeLogin.HandleStream(h, a.serveLogin)
 	a.handleModel(h)
 	a.handleWatch(h)
@@ -141,17 +153,18 @@ func (a *agent) takeStdio() (control [2]*os.File, err error) {
 	if err != nil {
 		return control, err
 	}
-	null, err := os.Open(os.DevNull)
+	null, err := os.OpenFile(os.DevNull, os.O_RDONLY|unix.O_NONBLOCK, 0) // an earlier lab may have left a pipe there
 	if err != nil {
 		return control, err
 	}
 	defer null.Close()
-	for i := range control {
-		fd, err := unix.FcntlInt(uintptr(i), unix.F_DUPFD_CLOEXEC, 3)
-		if err != nil {
+	for fd := range a.originalStdio {
+		if a.originalStdio[fd], err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3); err != nil {
 			return control, err
 		}
-		control[i] = os.NewFile(uintptr(fd), "control")
+	}
+	for fd := range control {
+		control[fd] = os.NewFile(uintptr(a.originalStdio[fd]), "control")
 	}
 	a.logPipe, a.logPump = logWriter, proc.NewPump(logReader, io.MultiWriter(&a.log, &a.logLeaks))
 	// Any user may open the log again as /dev/stdout.

@@ -18,8 +18,8 @@ import (
 	"github.com/twomachine/twomachine/internal/text/tail"
 )
 
-// settleLimit bounds the wait for a command that never goes idle.
-const settleLimit = 500 * time.Millisecond
+// idleTimeout bounds the wait for a command that never goes idle.
+const idleTimeout = 500 * time.Millisecond
 
 func (a *agent) taskSpec(task wire.Task, tag proc.Tag) (proc.Spec, error) {
 	user, err := a.lookup(task.User)
@@ -68,7 +68,7 @@ func (a *agent) launch(ctx context.Context, task wire.Task) (wire.None, error) {
 			_, _ = proc.Kill(context.Background(), proc.Where(func(p proc.Info) bool { return p.Tag == proc.MachineTag }))
 		}
 	})
-	ctx, cancel := context.WithTimeout(ctx, settleLimit)
+	ctx, cancel := context.WithTimeout(ctx, idleTimeout)
 	defer cancel()
 	proc.AwaitIdle(ctx, child, proc.MachineTag)
 	return false, nil
@@ -195,7 +195,7 @@ func (a *agent) runTask(ctx context.Context, task wire.Task) error {
 // awaitHealth tries the check often, whatever interval the file gives, so that
 // a lab is ready as soon as its services are.
 func (a *agent) awaitHealth(ctx context.Context, check wire.HealthCheck) (wire.None, error) {
-	deadline := time.Now().Add(check.Patience)
+	deadline := time.Now().Add(check.Deadline)
 	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 250*time.Millisecond) {
 		try, cancel := context.WithTimeout(ctx, check.Timeout)
 		err := a.runTask(try, check.Task)
@@ -207,7 +207,7 @@ func (a *agent) awaitHealth(ctx context.Context, check wire.HealthCheck) (wire.N
 			return false, fmt.Errorf("its command exited with status %d", child.ExitCode())
 		}
 		if time.Now().After(deadline) {
-			return false, fmt.Errorf("after %v its health check still %w", check.Patience, describeFailure(err))
+			return false, fmt.Errorf("after %v its health check still %w", check.Deadline, describeFailure(err))
 		}
 		select {
 		case <-ctx.Done():

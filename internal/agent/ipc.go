@@ -11,11 +11,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/twomachine/twomachine/internal/agent/account"
+	"github.com/twomachine/twomachine/internal/agent/disk"
 )
 
 // removeIPC removes every System V object and POSIX message queue.
 func removeIPC() {
-	emptyMount("/dev/mqueue")
+	if queues, err := os.OpenFile("/dev/mqueue", os.O_RDONLY|unix.O_NOFOLLOW, 0); err == nil {
+		defer queues.Close()
+		disk.Empty(queues)
+	}
 	for kind, call := range map[string]uintptr{"shm": unix.SYS_SHMCTL, "msg": unix.SYS_MSGCTL, "sem": unix.SYS_SEMCTL} {
 		table, _ := os.ReadFile("/proc/sysvipc/" + kind)
 		header, rows, _ := strings.Cut(string(table), "\n")

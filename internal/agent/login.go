@@ -36,11 +36,9 @@ func (a *agent) listen() error {
 
 func (a *agent) loginConfig() sshd.Config {
 	config := sshd.Config{User: a.loginUser, Env: a.settings.Env, Umask: a.umask(), Spawner: a.spawner}
-	if a.settings.Traits.Banner {
-		config.Banner = wire.Banner
-	}
-	if a.settings.Traits.LoginNoise && a.noisyFile() == "" {
-		config.Noise = wire.Noise + "\n"
+	config.Banner = a.settings.Traits.Banner
+	if a.settings.Traits.Noise != "" && a.noisyFile() == "" {
+		config.Noise = a.settings.Traits.Noise + "\n"
 	}
 	return config
 }

@@ -89,13 +89,13 @@ func (a *agent) configureOpenSSH(program string) error {
 	files := []wire.File{
 		{Path: path.Join(openSSHDir, "host_key"), Data: pem.EncodeToMemory(hostKey), Mode: 0o600},
 		{Path: path.Join(openSSHDir, "sshd_config"), Data: []byte(a.openSSHConfig(program)), Mode: 0o600},
-		{Path: path.Join(openSSHDir, "banner"), Data: []byte(wire.Banner), Mode: 0o644},
+		{Path: path.Join(openSSHDir, "banner"), Data: []byte(a.settings.Traits.Banner), Mode: 0o644},
 	}
 	for _, login := range append([]string{name, a.user.Name}, server.Aliases...) {
 		files = append(files, wire.File{Path: path.Join(openSSHDir, "authorized_keys."+login), Data: ssh.MarshalAuthorizedKey(authorized), Mode: 0o644})
 	}
-	if a.settings.Traits.LoginNoise && a.noisyFile() == "" {
-		files = append(files, wire.File{Path: "/etc/ssh/sshrc", Data: []byte("echo " + wire.Noise + "\n"), Mode: 0o644})
+	if a.settings.Traits.Noise != "" && a.noisyFile() == "" {
+		files = append(files, wire.File{Path: "/etc/ssh/sshrc", Data: []byte("echo " + a.settings.Traits.Noise + "\n"), Mode: 0o644})
 	}
 	return errors.Join(a.writeFiles(files), os.MkdirAll("/run/sshd", 0o755), os.MkdirAll("/var/empty/sshd", 0o755), os.MkdirAll("/usr/share/empty.sshd", 0o755))
 }
@@ -110,7 +110,7 @@ func (a *agent) openSSHConfig(program string) string {
 		"KexAlgorithms curve25519-sha256,curve25519-sha256@libssh.org,ecdh-sha2-nistp256,diffie-hellman-group14-sha256",
 		"AcceptEnv LANG LC_* GIT_PROTOCOL " + wire.ExecIDVariable,
 	}
-	if a.settings.Traits.Banner {
+	if a.settings.Traits.Banner != "" {
 		lines = append(lines, "Banner "+openSSHDir+"/banner")
 	}
 	// The host's server takes the host's helpers, whatever the image has.

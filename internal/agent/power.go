@@ -6,11 +6,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/twomachine/twomachine/internal/agent/disk"
 	"github.com/twomachine/twomachine/internal/agent/proc"
 	"github.com/twomachine/twomachine/internal/agent/wire"
 )
@@ -37,7 +37,7 @@ func (a *agent) crash(ctx context.Context, _ wire.None) (wire.None, error) {
 	if os.Getpid() != 1 {
 		return false, errors.New("only process 1 can end all the others")
 	}
-	a.spawner.Bar(true)
+	a.spawner.SetCrashed(true)
 	_ = unix.Kill(everyOther, unix.SIGSTOP) // there may be none
 	if a.listener != nil {
 		a.listener.crash()
@@ -50,11 +50,13 @@ func (a *agent) crash(ctx context.Context, _ wire.None) (wire.None, error) {
 	return false, nil
 }
 
-func (a *agent) boot(_ context.Context, volatile []string) (wire.None, error) {
-	for _, dir := range volatile {
-		if emptyMount(dir); dir == "/dev/shm" { // and so the machine shares no memory with another
-			removeIPC()
-		}
+func (a *agent) boot(context.Context, wire.None) (wire.None, error) {
+	volatile := a.settings.InMemory
+	for _, dir := range a.inMemory {
+		disk.Empty(dir)
+	}
+	if slices.Contains(volatile, "/dev/shm") { // and so the machine shares no memory with another
+		removeIPC()
 	}
 	// Some of what setup made may have been there.
 	files := slices.DeleteFunc(slices.Clone(a.settings.Files), func(f wire.File) bool { return !isWithin(f.Path, volatile) })
@@ -66,31 +68,16 @@ func (a *agent) boot(_ context.Context, volatile []string) (wire.None, error) {
 	if err := a.writeFiles(files); err != nil {
 		return false, err
 	}
-	a.spawner.Bar(false)
+	a.spawner.SetCrashed(false)
 	return false, a.listen()
 }
 
-// emptyMount removes what is on the file system that is mounted at dir, and
-// nothing that is mounted below it: that may be a volume, or the host's.
-func emptyMount(dir string) {
-	var top unix.Stat_t
-	if unix.Stat(dir, &top) != nil {
-		return
-	}
-	var empty func(string)
-	empty = func(dir string) {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			var stat unix.Stat_t
-			name := filepath.Join(dir, entry.Name())
-			if unix.Lstat(name, &stat) != nil || stat.Dev != top.Dev {
-				continue
-			}
-			if entry.IsDir() {
-				empty(name)
-			}
-			_ = os.Remove(name) // a folder that leads to a mount stays
+// openInMemory is a step of the setup.
+func (a *agent) openInMemory() error {
+	for _, name := range a.settings.InMemory {
+		if dir, err := os.Open(name); err == nil { // a mount that another hides has nothing to be emptied of
+			a.inMemory = append(a.inMemory, dir)
 		}
 	}
-	empty(dir)
+	return nil
 }

@@ -22,15 +22,18 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 
 func (a *agent) setup(_ context.Context, req wire.SetupRequest) (wire.Identity, error) {
 	a.settings = req
-	a.logLeaks.Watch(finderOf(req.Barred))
+	a.logLeaks.Watch(finderOf(req.Forbidden))
 	// The accounts may be among the files.
 	early := slices.DeleteFunc(slices.Clone(req.Files), func(f wire.File) bool { return f.ForUser })
 	late := slices.DeleteFunc(slices.Clone(req.Files), func(f wire.File) bool { return !f.ForUser })
 	withhold := func() error { return a.spawner.Withhold(req.DropCapabilities) }
 	write := func(files []wire.File) func() error { return func() error { return a.writeFiles(files) } }
-	steps := []func() error{withhold, a.makeLinks, a.makeSymlinks, write(early), a.makeUser, a.makeFolders, write(late), a.applyTraits, a.startWatch, a.listen}
-	if req.Again {
-		a.settled.Store(true)
+	steps := []func() error{
+		withhold, a.openInMemory, a.makeLinks, a.makeSymlinks, write(early), a.makeUser, a.makeFolders, write(late),
+		a.applyTraits, a.startWatch, a.listen,
+	}
+	if req.Rebooting {
+		a.traitsFinished.Store(true)
 		steps = []func() error{withhold, a.findUser, a.startWatch, a.listen}
 	}
 	for _, step := range steps {
@@ -50,7 +53,7 @@ func (a *agent) setup(_ context.Context, req wire.SetupRequest) (wire.Identity, 
 func (a *agent) environment(user account.User) proc.Env {
 	hostname, _ := os.Hostname()
 	env := proc.Env{"PATH=" + defaultPath, "HOSTNAME=" + hostname, "HOME=" + user.Home}.With(a.settings.Env...)
-	if a.settings.Traits.ShortPath { // as in the shell of someone who sits there
+	if a.settings.Traits.HidePrograms { // as in the shell of someone who sits there
 		env = env.With("PATH=" + path.Join(a.settings.Home, ownPrograms) + ":" + env.Get("PATH"))
 	}
 	return env

@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/twomachine/twomachine/internal/agent/disk"
 	"github.com/twomachine/twomachine/internal/agent/proc"
 	"github.com/twomachine/twomachine/internal/agent/regional"
 	"github.com/twomachine/twomachine/internal/agent/wire"
@@ -20,18 +22,13 @@ import (
 
 const ownPrograms = ".local/bin"
 
-func (a *agent) umask() int {
-	if a.settings.Traits.StrictUmask {
-		return 0o077
-	}
-	return proc.DefaultUmask
-}
+func (a *agent) umask() int { return cmp.Or(a.settings.Traits.Umask, proc.DefaultUmask) }
 
-// writable gives the path by which a file can be written before the lab has settled.
+// writable gives the path by which a file can be written before FinishTraits.
 func (a *agent) writable(name string) string {
 	s := &a.settings
-	if s.Traits.Backdoor != "" && !a.settled.Load() && isWithin(name, []string{s.Home}) {
-		return s.Traits.Backdoor + strings.TrimPrefix(path.Clean(name), path.Clean(s.Home))
+	if s.Traits.WritableHome != "" && !a.traitsFinished.Load() && isWithin(name, []string{s.Home}) {
+		return s.Traits.WritableHome + strings.TrimPrefix(path.Clean(name), path.Clean(s.Home))
 	}
 	return name
 }
@@ -50,16 +47,16 @@ func (a *agent) makeSymlinks() error {
 func (a *agent) applyTraits() error {
 	var errs []error
 	t := &a.settings.Traits
-	if t.Backdoor != "" {
-		errs = append(errs, os.Chmod(path.Dir(t.Backdoor), 0o700))
+	if t.WritableHome != "" {
+		errs = append(errs, os.Chmod(path.Dir(t.WritableHome), 0o700))
 	}
-	if t.OtherLocale {
-		errs = append(errs, regional.AddLocale("/", wire.Locale))
+	if t.Locale != "" {
+		errs = append(errs, regional.AddLocale("/", t.Locale))
 	}
-	if t.OtherTimezone && !isWithin("/etc/localtime", a.settings.Foreign) {
-		errs = append(errs, regional.SetTimezone("/", wire.Timezone))
+	if t.Timezone != "" && !isWithin("/etc/localtime", a.settings.Foreign) {
+		errs = append(errs, regional.SetTimezone("/", t.Timezone))
 	}
-	if t.ShortPath {
+	if t.HidePrograms {
 		errs = append(errs, a.hidePrograms())
 	}
 	return errors.Join(errs...)
@@ -103,14 +100,14 @@ func (a *agent) noisyFile() string {
 	return startupFiles[path.Base(a.user.Shell)]
 }
 
-func (a *agent) settle(context.Context, wire.None) (wire.None, error) {
-	defer a.settled.Store(true)
+func (a *agent) finishTraits(context.Context, wire.None) (wire.None, error) {
+	defer a.traitsFinished.Store(true)
 	var errs []error
 	t := &a.settings.Traits
-	if t.LoginNoise && a.noisyFile() != "" {
-		errs = append(errs, a.prependInHome(a.noisyFile(), "echo "+wire.Noise))
+	if t.Noise != "" && a.noisyFile() != "" {
+		errs = append(errs, a.prependInHome(a.noisyFile(), "echo "+a.settings.Traits.Noise))
 	}
-	if t.ShortPath {
+	if t.HidePrograms {
 		// bash reads only the first of these that there is.
 		for _, name := range []string{".bash_profile", ".bash_login", ".profile"} {
 			if _, err := os.Stat(path.Join(a.user.Home, name)); err == nil || name == ".profile" {
@@ -121,7 +118,7 @@ func (a *agent) settle(context.Context, wire.None) (wire.None, error) {
 			errs = append(errs, a.prependInHome(".login", `setenv PATH "${HOME}/`+ownPrograms+`:${PATH}"`))
 		}
 	}
-	if t.FullHome {
+	if t.Filler != "" {
 		errs = append(errs, a.fillHome())
 	}
 	if t.MissingHome {
@@ -131,7 +128,7 @@ func (a *agent) settle(context.Context, wire.None) (wire.None, error) {
 }
 
 func (a *agent) fillHome() error {
-	f, err := os.Create(path.Join(a.user.Home, wire.Filler))
+	f, err := os.Create(path.Join(a.user.Home, a.settings.Traits.Filler))
 	if err != nil {
 		return err
 	}
@@ -150,7 +147,12 @@ func (a *agent) removeHome() error {
 	if unix.Stat(a.user.Home, &own) != nil || unix.Stat("/", &parent) != nil || own.Dev != parent.Dev {
 		return errors.New("the home is on a mount")
 	}
-	emptyMount(a.user.Home)
+	home, err := os.Open(a.user.Home)
+	if err != nil {
+		return err
+	}
+	defer home.Close()
+	disk.Empty(home)
 	if target, err := os.Readlink(a.user.Home); err == nil {
 		if err := os.Remove(target); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err

@@ -80,7 +80,7 @@ func (e *ExecError) Error() string { return e.Program + ": " + e.Err.Error() }
 type Spawner struct {
 	mu       sync.Mutex
 	children map[int]*Child
-	barred   bool
+	crashed  bool
 	// Capabilities belong to a thread, so one thread forks every child.
 	onThread chan func()
 	withheld []uintptr
@@ -98,7 +98,7 @@ func NewSpawner() *Spawner {
 	signal.Notify(ended, unix.SIGCHLD)
 	go func() {
 		for range ended {
-			s.reap()
+			s.Reap()
 		}
 	}()
 	go func() {
@@ -110,7 +110,8 @@ func NewSpawner() *Spawner {
 	return s
 }
 
-func (s *Spawner) reap() {
+// Reap waits for every child that has ended. That also happens by itself, soon after each end.
+func (s *Spawner) Reap() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.tracer == nil {
@@ -162,13 +163,13 @@ func (s *Spawner) Withhold(names []string) error {
 	})
 }
 
-var errBarred = errors.New("the machine has crashed")
+var errCrashed = errors.New("the machine has crashed")
 
-// Bar keeps any process from starting, or lets them again.
-func (s *Spawner) Bar(barred bool) {
+// SetCrashed with true keeps any process from starting, and with false lets them start again.
+func (s *Spawner) SetCrashed(crashed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.barred = barred
+	s.crashed = crashed
 }
 
 // Start starts a process. The caller still owns spec.Stdio.
@@ -210,7 +211,7 @@ func (s *Spawner) Start(spec Spec) (*Child, error) {
 	switch {
 	case err == nil:
 		return child, nil
-	case errors.Is(err, errBarred), errors.Is(err, errUntraceable):
+	case errors.Is(err, errCrashed), errors.Is(err, errUntraceable):
 		return nil, err
 	case os.IsNotExist(err):
 		return nil, &ExecError{Program: name, Err: err, Code: 127}
@@ -221,8 +222,8 @@ func (s *Spawner) Start(spec Spec) (*Child, error) {
 // fork is called with mu held, or a child that ends at once would be reaped
 // before it is known.
 func (s *Spawner) fork(program string, spec Spec, attr *syscall.ProcAttr) (*Child, error) {
-	if s.barred {
-		return nil, errBarred
+	if s.crashed {
+		return nil, errCrashed
 	}
 	defer unix.Umask(unix.Umask(spec.Umask))
 	defer spec.Tag.apply()()

@@ -119,14 +119,14 @@ func (t *tracer) run() {
 			case <-t.forked:
 			case <-time.After(idleInterval):
 			}
-		case !t.settle(thread, status):
+		case !t.handleEndOrLaunch(thread, status):
 			t.resume(thread, status)
 		}
 	}
 }
 
-// settle deals with an end, or a launcher's first stop, and reports whether it was one.
-func (t *tracer) settle(pid int, status unix.WaitStatus) bool {
+// handleEndOrLaunch deals with an end, or a launcher's first stop, and reports whether it was one.
+func (t *tracer) handleEndOrLaunch(pid int, status unix.WaitStatus) bool {
 	t.spawner.mu.Lock()
 	defer t.spawner.mu.Unlock()
 	seized, isNew := t.unseized[pid]

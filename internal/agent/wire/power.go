@@ -13,6 +13,6 @@ const Pause Method[bool, None] = "pause"
 const (
 	// Crash ends every process and connection, and stops listening.
 	Crash Method[None, None] = "crash"
-	// Boot empties the given folders, which are kept in memory, and listens again.
-	Boot Method[[]string, None] = "boot"
+	// Boot empties the folders that are kept in memory, and listens again.
+	Boot Method[None, None] = "boot"
 )

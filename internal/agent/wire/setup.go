@@ -21,6 +21,8 @@ type SetupRequest struct {
 	Private   []string
 	// Foreign are mounts whose files belong to the host, and keep their owner.
 	Foreign []string
+	// InMemory lists the folders that a boot empties.
+	InMemory []string
 	// Groups are added to those that /etc/group gives.
 	Groups []string
 	Env    []string
@@ -37,10 +39,10 @@ type SetupRequest struct {
 	Traits      Traits
 	// Watch is nil where paths are not watched.
 	Watch *Watch
-	// Barred is as for GuardLog.
-	Barred []Secret
-	// Again says that the disk has been set up, before a crash.
-	Again bool
+	// Forbidden is as for GuardLog.
+	Forbidden []Secret
+	// Rebooting is true when the disk has been set up already, before a crash.
+	Rebooting bool
 }
 
 // A Link makes something on a cached volume appear at Path. Unless Replace is
@@ -76,7 +78,7 @@ type SSHServer struct {
 	AuthorizedKey []byte // in SSH's wire format
 }
 
-// An Identity is what Setup settled on.
+// An Identity is what Setup found or chose.
 type Identity struct {
 	User      string
 	Home      string
@@ -121,8 +123,8 @@ type Task struct {
 // A HealthCheck is run until it passes.
 type HealthCheck struct {
 	Task Task
-	// Timeout bounds one try; Patience, all of them.
-	Timeout, Patience time.Duration
+	// Timeout bounds one try, and Deadline all of them together.
+	Timeout, Deadline time.Duration
 }
 
 // A StopRequest ends the command as a container's stop would.

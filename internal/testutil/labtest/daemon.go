@@ -48,6 +48,7 @@ type Daemon struct {
 // the test ends, or the test's process does.
 func OwnDaemon(t testing.TB) *Daemon {
 	t.Helper()
+	SkipIfShort(t)
 	if runtime.GOOS != "linux" || os.Getuid() != 0 {
 		Unavailable(t, "a daemon of the test's own needs root on Linux")
 	}

@@ -38,9 +38,18 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
+// SkipIfShort skips a test that needs Docker, or is slow, under go test -short.
+func SkipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that need Docker or are slow")
+	}
+}
+
 // Client connects to the daemon for the length of the test.
 func Client(t testing.TB) *docker.Client {
 	t.Helper()
+	SkipIfShort(t)
 	endpoint, err := docker.FindEndpoint("")
 	var client *docker.Client
 	if err == nil {

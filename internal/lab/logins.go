@@ -1,0 +1,97 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twomachine/twomachine/internal/lab/container"
+	"github.com/twomachine/twomachine/internal/lab/machine"
+	"github.com/twomachine/twomachine/internal/lab/parallel"
+	"github.com/twomachine/twomachine/internal/text/tail"
+	"github.com/twomachine/twomachine/internal/unavailable"
+	"github.com/twomachine/twomachine/topology"
+)
+
+// loginTimeout is how long logins may keep failing.
+const loginTimeout = 30 * time.Second
+
+type login struct{ from, to string }
+
+// logins picks enough pairs to try every client and every server once.
+func logins(t *topology.Topology) []login {
+	var pairs []login
+	for _, everyEngine := range []bool{false, true} {
+		for _, m := range t.Machines {
+			engines := t.Logins(m.Name)
+			if slices.Equal(engines, []string{m.Name}) && slices.ContainsFunc(pairs, func(p login) bool {
+				return p.to == m.Name && hasPlainClient(&m) && hasPlainClient(t.Machine(p.from))
+			}) {
+				continue // this login would try the same server and the same client as another
+			}
+			untried := slices.DeleteFunc(slices.Clone(engines), func(name string) bool {
+				return slices.ContainsFunc(pairs, func(p login) bool { return p.to == name })
+			})
+			if !everyEngine {
+				untried = append(untried, engines...)[:min(1, len(engines))]
+			}
+			for _, name := range untried {
+				pairs = append(pairs, login{m.Name, name})
+			}
+		}
+	}
+	return pairs
+}
+
+// hasPlainClient reports whether nothing can have changed the machine's ssh.
+func hasPlainClient(m *topology.Machine) bool {
+	beyondTmp := func(mount topology.Mount) bool { return mount.Target != "/tmp" }
+	return m.Image.IsBase() && len(m.Traits)+len(m.Files) == 0 && !slices.ContainsFunc(m.Mounts, beyondTmp)
+}
+
+// awaitLogins returns once the real client has logged in to the engines: an
+// open port does not mean that a login works.
+func (l *Lab) awaitLogins(ctx context.Context) error {
+	return parallel.Each(logins(l.Plan), func(_ int, pair login) error { return l.awaitLogin(ctx, l.Machine(pair.from), pair.to) })
+}
+
+func (l *Lab) awaitLogin(ctx context.Context, m *machine.Machine, engine string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, fmt.Errorf("gave up after %v", loginTimeout))
+	defer cancel()
+	said := "nothing"
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+		var stderr tail.Buffer
+		args := []string{"ssh", "-o", "BatchMode=yes", engine, "exit"}
+		job, err := m.Start(ctx, machine.Command{Args: args, Stderr: &stderr, Label: "the first login"})
+		var status int
+		if err == nil {
+			status, err = job.Wait()
+		}
+		switch {
+		case err == nil && status == 0:
+			return nil
+		case err != nil && ctx.Err() == nil:
+			return err
+		case err == nil && (status == 126 || status == 127):
+			return unavailable.At(topology.Problem{
+				Pos: m.Spec.Plan.Pos, Message: fmt.Sprintf("%s cannot run ssh %s: %s", m.Name(), engine, tail.Lines(stderr.String(), 3)),
+				Fix: "put the OpenSSH client and a shell in the images",
+			})
+		case err == nil:
+			said = strings.TrimSpace(fmt.Sprintf("status %d %s", status, tail.Lines(stderr.String(), 5)))
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			if cause := context.Cause(ctx); errors.Is(cause, l.Err()) {
+				return cause
+			}
+			return &container.WaitError{
+				What: fmt.Sprintf("ssh from %s to %s to work; it last gave %s", m.Name(), engine, said), Cause: context.Cause(ctx),
+			}
+		}
+	}
+}

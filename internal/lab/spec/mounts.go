@@ -1,0 +1,76 @@
+package spec
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/twomachine/twomachine/topology"
+)
+
+// mounts lists all of the container's mounts, with the daemon's names for their sources.
+func (r *resolver) mounts(m *Machine) []topology.Mount {
+	mounts := slices.Clone(m.Plan.Mounts)
+	for i, mount := range mounts {
+		copied, isCopied := m.ingredients.Copies[mount.Source]
+		switch {
+		case mount.Kind == topology.BindMount && isCopied:
+			// The options are dropped. The copy is in a volume, which has its SELinux
+			// label already, and the daemon chooses the propagation within its own folder.
+			mounts[i] = topology.Mount{Kind: topology.BindMount, Source: copied, Target: mount.Target, ReadOnly: mount.ReadOnly, Pos: mount.Pos}
+		case mount.Kind == topology.VolumeMount && mount.Source != "":
+			mounts[i].Source = r.Volumes[mount.Source]
+		}
+	}
+	// If they were left to the daemon, an image's volumes would have no label to find them by.
+	for _, target := range m.ingredients.Image.Volumes {
+		covers := func(mount topology.Mount) bool {
+			return strings.TrimRight(mount.Target, "/") == strings.TrimRight(target, "/")
+		}
+		if len(m.Plan.Container.VolumesFrom) == 0 && !slices.ContainsFunc(mounts, covers) {
+			mounts = append(mounts, topology.Mount{Kind: topology.VolumeMount, Target: target})
+		}
+	}
+	mounts = slices.Concat(mounts, m.ingredients.MountedFiles, r.homeMounts(m))
+	for i := range mounts {
+		mounts[i].Target = m.Plan.RealPath(mounts[i].Target)
+	}
+	return append(mounts, m.ingredients.Mounts...)
+}
+
+// inMemory lists the folders that are kept in memory, and by this machine alone.
+func (m *Machine) inMemory(ipc topology.Namespace) (dirs []string) {
+	const shm = "/dev/shm"
+	for _, mount := range m.Plan.Mounts {
+		if mount.Kind == topology.TmpfsMount {
+			dirs = append(dirs, mount.Target)
+		}
+	}
+	covered := slices.ContainsFunc(m.mounts, func(mount topology.Mount) bool { return IsBelow(shm, mount.Target) })
+	if !covered && len(m.Plan.Container.VolumesFrom) == 0 && (ipc == topology.Namespace{} || ipc.Mode == "private") {
+		dirs = append(dirs, shm)
+	}
+	return dirs
+}
+
+// notSearched lists the paths whose files this machine cannot have written, or shares with others by design.
+func (r *resolver) notSearched(m *Machine) []string {
+	skip := []string{"/proc", "/sys"}
+	for _, mount := range m.mounts {
+		ofTheSystem := mount.Kind == topology.BindMount && slices.Contains([]string{"/", "/proc", "/sys", "/var/lib/docker"}, mount.Source)
+		if mount.ReadOnly || ofTheSystem {
+			skip = append(skip, strings.TrimSuffix(mount.Target, "/"))
+		}
+	}
+	if r.plan.Layout == topology.Same && m.Plan.Role.HasLogin() {
+		skip = append(skip, m.Plan.RealPath(m.Plan.Home), m.Plan.RealPath(m.Plan.Workspace))
+	}
+	return skip
+}
+
+func (m *Machine) overwrites() []string {
+	paths := requiredWrites(m.Plan, m.ingredients.Links)
+	for _, f := range m.ingredients.Files {
+		paths = append(paths, f.Path)
+	}
+	return paths
+}
