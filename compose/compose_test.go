@@ -77,7 +77,7 @@ TAG=ci
 	wantRefusal(t, compose.Options{Dir: dir, EnvFiles: []string{in("absent.env")}}, "absent.env: cannot read the file")
 }
 
-// Compose has had both faults: docker/compose#12693 and docker/compose#11955.
+// Docker Compose has had both bugs: docker/compose#12693 and docker/compose#11955.
 func TestProfileKeepsItsEnvFileFromAnotherFolder(t *testing.T) {
 	dir := unpack(t, `
 services:

@@ -34,7 +34,7 @@ func (s *service) container() topology.Container {
 	return container
 }
 
-// labels merges label_file and labels, which wins.
+// labels merges label_file and labels. labels takes precedence.
 func (s *service) labels() map[string]string {
 	labels := variables{}
 	for _, path := range s.config.LabelFiles {
@@ -49,7 +49,7 @@ func (s *service) namespace(key, value string) topology.Namespace {
 		return topology.Namespace{Machine: s.joined(name, s.at(key))}
 	}
 	if strings.HasPrefix(value, types.ContainerPrefix) {
-		s.warnOutsider(s.at(key), value)
+		s.warnExternalContainer(s.at(key), value)
 		return topology.Namespace{}
 	}
 	return topology.Namespace{Mode: value}
@@ -60,7 +60,7 @@ func (s *service) volumesFrom() []topology.VolumesFrom {
 	for _, value := range s.config.VolumesFrom {
 		name, mode, _ := strings.Cut(value, ":")
 		if pos := s.mention(name, "volumes_from"); strings.HasPrefix(value, types.ContainerPrefix) {
-			s.warnOutsider(pos, value)
+			s.warnExternalContainer(pos, value)
 		} else {
 			all = append(all, topology.VolumesFrom{Machine: s.joined(name, pos), ReadOnly: mode == "ro"})
 		}
@@ -68,8 +68,8 @@ func (s *service) volumesFrom() []topology.VolumesFrom {
 	return all
 }
 
-// joined returns the machine whose container stands for a service: the first.
-// That the service is undefined or off is for dependencies to report.
+// joined returns the first machine of a service whose container this service shares. An undefined or disabled service
+// is reported by dependencies.
 func (s *service) joined(name string, pos topology.Pos) string {
 	if machines := s.machinesOf(name); len(machines) > 0 {
 		return machines[0]
@@ -80,7 +80,7 @@ func (s *service) joined(name string, pos topology.Pos) string {
 	return ""
 }
 
-func (s *service) warnOutsider(pos topology.Pos, value string) {
+func (s *service) warnExternalContainer(pos topology.Pos, value string) {
 	s.warn(pos, "name a service of this file instead", "%s is ignored: a lab knows no containers but its own", value)
 }
 
@@ -94,19 +94,19 @@ func (s *service) limits() topology.Limits {
 	if n := s.find("mem_swappiness"); n != nil && c.MemSwappiness == 0 {
 		s.warn(n.pos, "to forbid swap, set memswap_limit to mem_limit", "mem_swappiness 0 is ignored: a lab takes it for the daemon's default")
 	}
-	// Through text, so that 0.1 does not become 0.10000000149.
-	cpus, _ := strconv.ParseFloat(strconv.FormatFloat(float64(agreed(s, "cpus", c.CPUS, most.NanoCPUs.Value())), 'f', -1, 32), 64)
+	// Convert through text, so that 0.1 does not become 0.10000000149.
+	cpus, _ := strconv.ParseFloat(strconv.FormatFloat(float64(singleLimit(s, "cpus", c.CPUS, most.NanoCPUs.Value())), 'f', -1, 32), 64)
 	return topology.Limits{
-		Memory:            int64(agreed(s, "mem_limit", c.MemLimit, most.MemoryBytes)),
-		MemoryReservation: int64(agreed(s, "mem_reservation", c.MemReservation, least.MemoryBytes)),
+		Memory:            int64(singleLimit(s, "mem_limit", c.MemLimit, most.MemoryBytes)),
+		MemoryReservation: int64(singleLimit(s, "mem_reservation", c.MemReservation, least.MemoryBytes)),
 		MemorySwap:        int64(c.MemSwapLimit), MemorySwappiness: int64(c.MemSwappiness), ShmSize: int64(c.ShmSize),
 		CPUs: cpus, CPUShares: c.CPUShares, CPUPeriod: c.CPUPeriod, CPUQuota: c.CPUQuota, CPUSet: c.CPUSet,
-		Pids: agreed(s, "pids_limit", c.PidsLimit, most.Pids), OOMScoreAdj: int(c.OomScoreAdj), OOMKillDisable: c.OomKillDisable,
+		Pids: singleLimit(s, "pids_limit", c.PidsLimit, most.Pids), OOMScoreAdj: int(c.OomScoreAdj), OOMKillDisable: c.OomKillDisable,
 	}
 }
 
-// agreed returns a limit that may be written under key, under deploy, or both.
-func agreed[T comparable](s *service, key string, own, deployed T) T {
+// singleLimit returns a limit that may be set under key or under deploy. It reports a problem if the two values differ.
+func singleLimit[T comparable](s *service, key string, own, deployed T) T {
 	if cmp.Or(own, deployed) != cmp.Or(deployed, own) {
 		s.refuse(s.at(key), "keep one of the two", "the %s of %s differs from the limit under deploy.resources", key, s.name)
 	}

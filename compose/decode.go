@@ -21,13 +21,12 @@ const generalFix = "see this key in the Compose file reference"
 
 var durationKeys = []string{"interval", "timeout", "start_period", "start_interval", "stop_grace_period", "delay", "window", "monitor"}
 
-// decode has compose-go merge the layers of one entry, spell out its short
-// forms and resolve its paths. The result holds that entry alone, less the
-// values that were rejected; it is nil if nothing can be made of it.
+// decode uses compose-go to merge the layers of one entry, expand its short forms and resolve its paths. The result
+// holds only that entry, without any rejected values. It is nil if the entry cannot be decoded.
 func decode(ctx context.Context, r *report, e *entry, env variables) *types.Project {
 	d := decoder{entry: e, env: env}
 	for _, l := range e.layers {
-		rejectHomeless(r, l.node)
+		rejectTildeWithoutHome(r, l.node)
 		trackInherited(l.node)
 	}
 	p, err := d.project(ctx, e.layers...)
@@ -44,7 +43,7 @@ func decode(ctx context.Context, r *report, e *entry, env variables) *types.Proj
 			return p
 		}
 	}
-	if !e.flawed() {
+	if !e.hasRejected() {
 		r.refuse(e.pos, valueFix("", err), "%s.%s: %s", e.section, e.name, reason(err))
 	}
 	return nil
@@ -67,9 +66,8 @@ type decoder struct {
 	env variables
 }
 
-// rejectFaulty rejects the smallest values below n that fail on their own, and
-// reports whether any did. alone makes a layer that has only its argument
-// where n was.
+// rejectFaulty rejects the smallest values below n that fail to decode on their own, and reports whether it found any.
+// alone returns a layer that holds only the given node in place of n.
 func (d decoder) rejectFaulty(ctx context.Context, r *report, n *node, path []string, alone func(*node) layer) (found bool) {
 	for _, c := range n.live() {
 		only := func(c *node) layer { return alone(n.with(c)) }
@@ -82,7 +80,7 @@ func (d decoder) rejectFaulty(ctx context.Context, r *report, n *node, path []st
 		if n.shape == mapping {
 			path = append(slices.Clip(path), c.key)
 		}
-		// The keys of a list's item make no sense apart.
+		// The keys of a list item cannot be decoded separately.
 		if n.shape == list || !d.rejectFaulty(ctx, r, c, path, only) {
 			r.reject(c, valueFix(path[len(path)-1], err), "%s.%s.%s: %s", d.section, d.name, strings.Join(path, "."), reason(err))
 		}
@@ -116,7 +114,7 @@ func (d decoder) project(ctx context.Context, layers ...layer) (p *types.Project
 		return nil, err
 	}
 	if configs, ok := model["configs"].(map[string]any); ok && d.find("content") == nil {
-		// It is the value of environment by now, and the two may not both be there.
+		// compose-go has copied the variable's value into content, and its validation forbids having both keys.
 		delete(configs[d.name].(map[string]any), "content")
 	}
 	if err := validation.Validate(model); err != nil {
@@ -125,7 +123,7 @@ func (d decoder) project(ctx context.Context, layers ...layer) (p *types.Project
 	return loader.ModelToProject(model, loader.ToOptions(&details, []func(*loader.Options){d.valuesOnly}), details)
 }
 
-// valuesOnly turns off the stages that this package does with positions.
+// valuesOnly turns off the compose-go stages that this package does itself in order to keep positions.
 func (d decoder) valuesOnly(o *loader.Options) {
 	o.SetProjectName(loader.NormalizeProjectName(d.env[nameVariable]), true)
 	o.Profiles = []string{"*"}
@@ -142,16 +140,16 @@ func (d decoder) document(n *node) map[string]any {
 	if !ok {
 		value = map[string]any{}
 	}
-	// compose-go takes this old spelling with a line on the global logger.
+	// compose-go accepts this old form, but writes a warning to the global logger.
 	if name := n.child("external", "name"); name != nil {
 		value["external"], value["name"] = true, name.text()
 	}
 	return map[string]any{d.section: map[string]any{d.name: value}}
 }
 
-// rejectHomeless rejects paths that begin with ~ when there is no home.
-// compose-go would log that, and take ~ for a folder's name.
-func rejectHomeless(r *report, definition *node) {
+// rejectTildeWithoutHome rejects paths that begin with ~ when HOME is not set. compose-go would log a warning and treat
+// ~ as a folder name.
+func rejectTildeWithoutHome(r *report, definition *node) {
 	if _, err := os.UserHomeDir(); err == nil {
 		return
 	}
@@ -171,12 +169,12 @@ func rejectHomeless(r *report, definition *node) {
 	}
 }
 
-// noise matches what compose-go puts before a cause to say where it was.
-var noise = regexp.MustCompile(`^(?s)(decoding failed[^\n]*\s+|'[^']*' |error while interpolating \S+ |failed to cast to expected type: |` +
+// errorPrefix matches the location text that compose-go puts before the cause of an error.
+var errorPrefix = regexp.MustCompile(`^(?s)(decoding failed[^\n]*\s+|'[^']*' |error while interpolating \S+ |failed to cast to expected type: |` +
 	`(services|networks|volumes|secrets|configs)\.\S+: |strconv\.\w+: |time: )+`)
 
 func reason(err error) string {
-	first, _, _ := strings.Cut(noise.ReplaceAllString(err.Error(), ""), "\n")
+	first, _, _ := strings.Cut(errorPrefix.ReplaceAllString(err.Error(), ""), "\n")
 	return first
 }
 

@@ -58,8 +58,8 @@ func firstPresent(r *report, dir string, names []string) string {
 	return first
 }
 
-// absolute leaves a name as it is if the working folder is gone; reading the
-// file then says so.
+// absolute returns an absolute path. If the working folder is gone it returns name unchanged, and reading the file
+// reports the error.
 func absolute(name string) string {
 	if abs, err := filepath.Abs(name); err == nil {
 		return abs

@@ -11,7 +11,7 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// maxValue stops lines that each repeat the one before from filling memory.
+// maxValue stops values that repeat earlier values from growing until memory runs out.
 const maxValue = 1 << 20
 
 // An envFile is a file of NAME=VALUE lines.
@@ -26,8 +26,7 @@ type envFile struct {
 // quotedStatement matches up to the end of a quoted value, which may span lines.
 var quotedStatement = regexp.MustCompile(`(?s)^[^\n=:]*[=:][ \t]*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')`)
 
-// readInto adds the file's variables to vars. Its values may refer to those
-// of outer, and then to those of vars.
+// readInto adds the file's variables to vars. A reference in a value is looked up in outer first, and then in vars.
 //
 // compose-go gets one statement at a time, so that each problem has its line
 // and does not hide the next.
@@ -69,8 +68,8 @@ func (f envFile) readInto(r *report, vars, outer variables) {
 // commentAsValue matches up to a # that has only spaces between it and the =.
 var commentAsValue = regexp.MustCompile(`^[^=:#]*[=:][\t\v\f\r \x{85}\x{A0}]* #`)
 
-// uncommented cuts the comment off a statement with no quotes. Compose looks for
-// one only after the value's first character.
+// uncommented removes the comment from an unquoted statement. Compose recognizes a comment only after the value's first
+// character.
 func uncommented(r *report, pos topology.Pos, statement string) string {
 	head := commentAsValue.FindString(statement)
 	if head != "" {
@@ -122,7 +121,7 @@ func refuseStatement(r *report, pos topology.Pos) {
 	r.refuse(pos, "use letters, digits and _ in the name, or begin a comment with #", "the line is not of the form NAME=VALUE")
 }
 
-// withEnvFiles returns outer, with the variables that only the files have.
+// withEnvFiles returns the variables of outer and of the files. outer takes precedence.
 func withEnvFiles(r *report, outer variables, files []envFile) variables {
 	vars := variables{}
 	for _, f := range files {

@@ -12,8 +12,8 @@ import (
 	"github.com/twomachine/twomachine/internal/input/textfile"
 )
 
-// A file that both take means the same read a statement at a time as it does to
-// compose-go whole. Any problem is at one of its lines.
+// Reading a valid file one statement at a time must give the same result as compose-go reading the whole file. Every
+// problem must point at a line of the file.
 func FuzzEnvFile(f *testing.F) {
 	f.Add("A=1 # c\nexport B=\"$A\n\\\"\"\n  C: '$A'\nD=${E:-$A}\n")
 	f.Add("A='open\n=\nB C\n")

@@ -127,7 +127,7 @@ func (x *expander) pairs(y *yaml.Node) []*node {
 	return own
 }
 
-// mergedPairs lists what a << key brings in, the pairs that win first.
+// mergedPairs lists the pairs that a << key merges in, highest precedence first.
 func (x *expander) mergedPairs(value *node) []*node {
 	sources := []*node{value}
 	if value.shape == list {

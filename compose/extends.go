@@ -18,8 +18,8 @@ type bases struct {
 	open map[*entry]bool
 }
 
-// extend puts the layers of the services that e extends before e's own. A base
-// with no file is looked up in p.
+// extend inserts the layers of the services that e extends before e's own layers. A base service without a file is
+// looked up in p.
 func (b *bases) extend(p *project, e *entry) {
 	b.open[e] = true
 	defer delete(b.open, e)
@@ -37,8 +37,8 @@ func (b *bases) extend(p *project, e *entry) {
 func (b *bases) base(p *project, service string, l layer) []layer {
 	extends := l.child("extends")
 	name := cmp.Or(extends.child("service"), extends)
-	if name.text() == "" || extends.flawed() {
-		return nil // if that is a mistake, the schema has the words for it
+	if name.text() == "" || extends.hasRejected() {
+		return nil // the schema check reports any mistake here
 	}
 	if file := extends.child("file"); file.text() != "" {
 		if p = b.file(file, l.dir); b.incomplete {

@@ -6,22 +6,22 @@ import (
 	"strings"
 )
 
-// An omission is a group of keys that a lab does not honour.
+// An omission is a group of Compose keys that a lab does not support.
 type omission struct {
-	// keys are paths, split at spaces. * is any name, and lists add no step.
+	// keys holds space-separated key paths. * matches any name, and list indexes are not part of a path.
 	keys string
 	why  string
 	fix  string
-	// unless is a value that asks for no more than a lab does anyway.
+	// unless is a value that needs no warning, because a lab behaves that way anyway.
 	unless string
-	// refused is for keys without which the machine would be another one.
+	// refused makes the keys an error, because ignoring them would start a different machine than the file describes.
 	refused bool
 }
 
-const harmless = "remove it, or keep it for Compose alone"
+const defaultIgnoredFix = "remove it, or keep it for Compose alone"
 
-// omissions are the keys that a lab passes over whatever the rest of the file
-// says. The others that it may are warned of where they are converted.
+// omissions lists the keys that a lab always ignores or refuses. Keys that are ignored only in some cases get their
+// warnings where they are converted.
 var omissions = []omission{
 	{keys: "jobs", why: "a lab runs services alone", fix: "make it a service, or a step of the scenario"},
 	{keys: "models services.models", why: "a lab does not run real models", fix: "add a service with the role model, for the scripted one"},
@@ -99,7 +99,7 @@ func warnIgnored(r *report, n *node, prefix string) {
 		case o.refused:
 			r.refuse(c.pos, o.fix, "%s is not supported: %s", shortKey(prefix+c.key), o.why)
 		default:
-			r.warn(c.pos, cmp.Or(o.fix, harmless), "%s is ignored: %s", shortKey(prefix+c.key), o.why)
+			r.warn(c.pos, cmp.Or(o.fix, defaultIgnoredFix), "%s is ignored: %s", shortKey(prefix+c.key), o.why)
 		}
 	}
 }

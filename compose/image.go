@@ -23,11 +23,11 @@ func (s *service) image() topology.Image {
 		s.refuse(s.at("image"), "write NAME or NAME:TAG, with no spaces and the name in lower case, and check that any variable in it is set",
 			"%q cannot name an image", c.Image)
 	}
-	if image.IsBase() && c.Platform != "" && !s.flawed() {
+	if image.IsBase() && c.Platform != "" && !s.hasRejected() {
 		s.warn(s.at("platform"), "remove it, or give "+s.name+" an image or a build",
 			"platform is ignored: %s runs on the base image, which has the daemon's platform", s.name)
 	}
-	if c.Image == "" && c.Build == nil && s.find("image") != nil && !s.flawed() {
+	if c.Image == "" && c.Build == nil && s.find("image") != nil && !s.hasRejected() {
 		s.warn(s.at("image"), "name an image, or remove the key", "the image of %s is empty, as if none were given", s.name)
 	}
 	switch c.PullPolicy {
@@ -35,7 +35,7 @@ func (s *service) image() topology.Image {
 		image.Pull = topology.PullAlways
 	case types.PullPolicyNever:
 		image.Pull = topology.PullNever
-	case "", types.PullPolicyMissing, types.PullPolicyBuild: // what has a build is always built
+	case "", types.PullPolicyMissing, types.PullPolicyBuild: // an image with a build is always built
 	default:
 		s.warn(s.at("pull_policy"), "use always, never or missing", "pull_policy %s is taken as missing: a lab does not track the age of images", c.PullPolicy)
 	}
@@ -61,7 +61,7 @@ func (s *service) build(b *types.BuildConfig) *topology.Build {
 	}
 }
 
-// warnMissing does not refuse, since the path may be made before a lab starts.
+// warnMissing warns about a missing path. This is not an error, since the path may be created before a lab starts.
 func (s *service) warnMissing(pos topology.Pos, what, path string) {
 	s.warn(pos, "create it before a lab starts, or correct the path", "the %s %s does not exist", what, textfile.Display(path))
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// The names that Linux and the daemon know. They are spelt out because the host
-// that checks a file need not be the one that runs it.
+// The names that Linux and the daemon accept. They are listed here because the host that checks a file may not be the
+// host that runs it.
 var (
 	capabilities = strings.Fields(`AUDIT_CONTROL AUDIT_READ AUDIT_WRITE BLOCK_SUSPEND BPF CHECKPOINT_RESTORE CHOWN
 		DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID IPC_LOCK IPC_OWNER KILL LEASE LINUX_IMMUTABLE MAC_ADMIN MAC_OVERRIDE
@@ -19,7 +19,7 @@ var (
 	ulimits = strings.Fields(`as core cpu data fsize locks memlock msgqueue nice nofile nproc rss rtprio rttime sigpending stack`)
 	signals = strings.Fields(`ABRT ALRM BUS CHLD CLD CONT FPE HUP ILL INT IO IOT KILL PIPE POLL PROF PWR QUIT RTMAX RTMIN SEGV
 		STKFLT STOP SYS TERM TRAP TSTP TTIN TTOU URG USR1 USR2 VTALRM WINCH XCPU XFSZ`)
-	// namespacedSysctls are those outside net. and fs.mqueue. that a container has to itself.
+	// namespacedSysctls are the per-container sysctls other than net.* and fs.mqueue.*.
 	namespacedSysctls = strings.Fields(`kernel.domainname kernel.msgmax kernel.msgmnb kernel.msgmni kernel.sem
 		kernel.shm_rmid_forced kernel.shmall kernel.shmmax kernel.shmmni`)
 )
@@ -92,14 +92,14 @@ func (s *service) checkStopSignal() {
 	written := s.config.StopSignal
 	if name := strings.TrimPrefix(strings.ToUpper(written), "SIG"); written != "" && !slices.Contains(signals, name) && !isNumberedSignal(written, name) {
 		fix := "write a name such as SIGTERM, or a number from 1 to 64"
-		if best := hint.Closest(name, signals); best != "" && strings.HasPrefix(best, name[:1]) { // the names are too short to go by distance alone
+		if best := hint.Closest(name, signals); best != "" && strings.HasPrefix(best, name[:1]) { // the names are too short for edit distance alone
 			fix = "did you mean SIG" + best + "?"
 		}
 		s.refuse(s.at("stop_signal"), fix, "unknown signal %q", written)
 	}
 }
 
-// isNumberedSignal takes a signal as written, and in upper case with no SIG.
+// isNumberedSignal reports whether a signal is a number or a real-time signal. name is written in upper case without SIG.
 func isNumberedSignal(written, name string) bool {
 	within := func(text, prefix string, most int) bool {
 		digits, ok := strings.CutPrefix(text, prefix)

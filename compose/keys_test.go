@@ -61,8 +61,7 @@ var (
 	omitted  = regexp.MustCompile(`^(.*) (is|are) (ignored|left out|not supported)`)
 )
 
-// loadKey returns the topology as text, less its warnings and positions, and
-// whether Load named the key.
+// loadKey returns the topology as text, without warnings and positions, and whether Load named the key.
 func loadKey(t *testing.T, dir, path string, value any) (string, bool) {
 	t.Helper()
 	text, err := json.MarshalIndent(documentWith(t, path, value), "", " ")

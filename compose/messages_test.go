@@ -15,8 +15,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the expected messages in testdata")
 
-// TestMessages loads each archive of testdata/messages. Its last file, named
-// "refused" or "warned", is all that Load must say.
+// TestMessages loads each archive in testdata/messages. The archive's last file, named "refused" or "warned", holds the
+// exact messages that Load must give.
 func TestMessages(t *testing.T) {
 	names, err := filepath.Glob("testdata/messages/*.txtar")
 	if err != nil || len(names) == 0 {

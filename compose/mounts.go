@@ -55,8 +55,7 @@ func (s *service) mounts() []topology.Mount {
 // of Windows that is followed by a target.
 var oneLetterVolume = regexp.MustCompile(`^(\pL):(/[^:]*)(:[^/]*)?$`)
 
-// rejectDriveLetters rejects the short forms in which Compose takes a volume's
-// name for a drive, before they are split in the wrong place.
+// rejectDriveLetters rejects short mounts with a one-letter volume name, which Compose would parse as a Windows drive.
 func (s *service) rejectDriveLetters() {
 	for _, l := range s.layers {
 		for _, item := range l.child("volumes").live() {

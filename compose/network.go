@@ -84,7 +84,7 @@ func (s *service) fixedAddress(network, key, written string) netip.Addr {
 func (s *service) checkInSubnet(addr netip.Addr, network topology.Network, pos topology.Pos) {
 	fix := "add a subnet that holds it under the network's ipam.config"
 	for _, sub := range network.Subnets {
-		if !sub.Prefix.IsValid() || sub.Prefix.Contains(addr) { // one that is not valid is already refused
+		if !sub.Prefix.IsValid() || sub.Prefix.Contains(addr) { // an invalid subnet has already been reported
 			return
 		}
 		if sub.Prefix.Addr().Is4() == addr.Is4() {

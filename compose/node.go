@@ -16,10 +16,10 @@ const (
 	list
 )
 
-// A node is a YAML value that knows where it was written. Its aliases, merge
-// keys and variables are already expanded. Reading methods accept nil.
+// A node is a YAML value with its position. Its aliases, merge keys and variables are already expanded. Methods that
+// only read accept a nil node.
 type node struct {
-	// pos is that of the key, or of the value itself in a list.
+	// pos is the position of the key, or of the value itself in a list.
 	pos   topology.Pos
 	key   string
 	shape shape
@@ -55,7 +55,7 @@ func (n *node) live() []*node {
 	return slices.DeleteFunc(slices.Clone(n.children), func(c *node) bool { return c.absent || c.rejected })
 }
 
-// items is live, for a place where a single value may stand for a list.
+// items is like live, but treats a single scalar as a list of one item.
 func (n *node) items() []*node {
 	if n != nil && !n.rejected && n.text() != "" {
 		return []*node{n}
@@ -73,9 +73,9 @@ func (n *node) text() string {
 	return fmt.Sprint(n.scalar)
 }
 
-// flawed reports whether anything at or below n is rejected.
-func (n *node) flawed() bool {
-	return n.rejected || slices.ContainsFunc(n.children, (*node).flawed)
+// hasRejected reports whether n or any node below it is rejected.
+func (n *node) hasRejected() bool {
+	return n.rejected || slices.ContainsFunc(n.children, (*node).hasRejected)
 }
 
 // describe names the node's type for a message.
@@ -130,8 +130,8 @@ func (n *node) without(drop func(*node) bool) *node {
 	return n.with(slices.DeleteFunc(slices.Clone(n.children), drop)...)
 }
 
-// under returns what is left of n once the !reset and !override tags of a
-// later node in the same place have had their effect; nil if nothing is.
+// under returns n after applying the !reset and !override tags of a later node at the same path. It returns nil if
+// nothing is left.
 func (n *node) under(later *node) *node {
 	if later.replaces {
 		return nil

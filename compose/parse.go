@@ -19,7 +19,7 @@ type source struct {
 
 func (rd *reader) parse(file, text string) source {
 	s := source{file: file}
-	rd.findFalseSpace(file, text)
+	rd.findNoBreakSpace(file, text)
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var document yaml.Node
@@ -66,17 +66,16 @@ func (rd *reader) syntaxError(file, text string, err error) {
 	rd.refuse(pos, fix, "not valid YAML: %s", message)
 }
 
-// falseSpace matches a line up to a no-break space where YAML needs a plain
-// one, as in text copied from a web page.
-var falseSpace = regexp.MustCompile(`(?m)^( *(?:-|(?:- +)?[\w.-]+:)? *)\x{A0}`)
+// noBreakSpace matches a line up to a no-break space where YAML needs a plain space, as in text copied from a web page.
+var noBreakSpace = regexp.MustCompile(`(?m)^( *(?:-|(?:- +)?[\w.-]+:)? *)\x{A0}`)
 
-// findFalseSpace names the cause of what would otherwise be a baffling problem.
-// It alone refuses nothing, since it may be in a block of text.
-func (rd *reader) findFalseSpace(file, text string) {
+// findNoBreakSpace adds a hint about a no-break space, which causes confusing errors. The hint is not an error by
+// itself, since the space may be inside a block of text.
+func (rd *reader) findNoBreakSpace(file, text string) {
 	if !strings.ContainsRune(text, '\u00a0') {
 		return
 	}
-	if at := falseSpace.FindStringSubmatchIndex(text); at != nil {
+	if at := noBreakSpace.FindStringSubmatchIndex(text); at != nil {
 		pos := topology.Pos{File: file, Line: 1 + strings.Count(text[:at[0]], "\n"), Column: 1 + at[3] - at[2]}
 		rd.clues = append(rd.clues, topology.Problem{
 			Pos: rd.shown(pos), Message: "this is a no-break space (U+00A0), which YAML reads as a letter", Fix: "replace each one in the file with a plain space",

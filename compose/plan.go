@@ -20,17 +20,15 @@ type planner struct {
 
 	topology topology.Topology
 	services []*service
-	// resources holds what the networks, volumes, secrets and configs decode
-	// to; nil for one that does not.
+	// resources holds the decoded networks, volumes, secrets and configs. The value is nil for an entry that failed to decode.
 	resources map[*entry]*types.Project
 	// used holds the entries that are part of the lab.
 	used map[*entry]bool
-	// suspect holds the positions of the machines that lost a rejected value.
-	// What else seems wrong with them may be no more than that.
+	// suspect holds the positions of the machines that had a value rejected. Their other problems may only be side effects.
 	suspect map[topology.Pos]bool
 }
 
-// A service is an enabled service on its way to being machines.
+// A service is an enabled Compose service that is being converted to machines.
 type service struct {
 	*planner
 	*entry
@@ -54,7 +52,7 @@ func (pl *planner) plan(ctx context.Context, enabled []*entry, opts Options) *to
 		if len(pl.machinesOf(e.name)) > 0 && ctx.Err() == nil {
 			pl.addService(ctx, e)
 		} else {
-			pl.settingsOf(e) // a mistake there should not wait for its profile
+			pl.settingsOf(e) // report mistakes even if the profile is off
 		}
 	}
 	for _, s := range pl.services {
@@ -80,7 +78,7 @@ func (pl *planner) addService(ctx context.Context, e *entry) {
 		s.config = p.Services[e.name]
 	}
 	s.describe()
-	pl.suspect[s.plan.Pos] = e.flawed() || len(pl.problems) > before
+	pl.suspect[s.plan.Pos] = e.hasRejected() || len(pl.problems) > before
 	pl.services = append(pl.services, s)
 }
 
@@ -95,9 +93,8 @@ func (pl *planner) finish(layout topology.Layout) {
 			}
 		}
 	}
-	// A layout may replace the user and workspace that the file gave, and then
-	// nothing creates the old ones for the command. An image may have them, and
-	// its command may need them.
+	// A layout may replace the user and workspace from the file, and then nothing creates the old ones. So a command on the
+	// base image moves to the new ones. Any other image may have the old ones, and its command may need them.
 	for i := range t.Machines {
 		m := &t.Machines[i]
 		if !m.Image.IsBase() {
@@ -162,7 +159,7 @@ func (s *service) machines() []topology.Machine {
 	for _, name := range s.machineNames() {
 		m := s.plan
 		m.Name = name
-		// Defaults are appended to these, machine by machine.
+		// Clone the slices, since defaults are appended to them for each machine.
 		m.Mounts, m.Networks = slices.Clone(m.Mounts), slices.Clone(m.Networks)
 		for i := range m.Networks {
 			if a := &m.Networks[i]; name != s.name {

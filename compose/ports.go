@@ -11,8 +11,7 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// ports lists the published ports of the container, each once. Their numbers
-// on the host are the lab's to pick.
+// ports lists the container's published ports, each once. The lab picks the host port numbers.
 func (s *service) ports() []topology.Port {
 	var ports []topology.Port
 	seen := map[topology.Port]bool{}

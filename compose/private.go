@@ -8,16 +8,16 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// A privatePath must exist on one machine alone.
+// A privatePath is a path that must exist on only one machine.
 type privatePath struct {
 	machine, path string
-	// pos is that of the key that gives the path, or of the service for a default.
+	// pos is the position of the key that sets the path, or of the service if the path is a default.
 	pos       topology.Pos
 	isDefault bool
 }
 
-// warnSharedPaths foretells a proof that must fail. It does not refuse: a lab
-// that fails its proof is a test's result, and another layout may pass.
+// warnSharedPaths warns about private paths that will fail the proof. This is not an error: a failed proof is a test
+// result, and another layout may pass.
 func (pl *planner) warnSharedPaths() {
 	if pl.topology.Layout == topology.Same {
 		return
@@ -49,13 +49,13 @@ func (pl *planner) warnSharedPaths() {
 	}
 }
 
-// clashes reports whether making one of the paths puts the other on a second machine.
+// clashes reports whether the paths belong to different machines and one contains the other.
 func (p privatePath) clashes(other privatePath) bool {
 	a, b := p.path+"/", other.path+"/"
 	return p.machine != other.machine && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a))
 }
 
-// privatePaths lists those of all the service's machines, once they have their defaults.
+// privatePaths lists the private paths of all the service's machines. Call it after defaults have been applied.
 func (s *service) privatePaths() []privatePath {
 	var all []privatePath
 	for _, name := range s.machineNames() {

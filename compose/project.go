@@ -10,9 +10,8 @@ import (
 // sections are the top-level keys whose children are entries.
 var sections = []string{"services", "networks", "volumes", "secrets", "configs"}
 
-// A project is what several files say, gathered by entry but not yet merged.
-// Overrides, include and extends all come down to more layers, and so every
-// value keeps its position and the folder that its paths start from.
+// A project holds the content of several files, grouped by entry but not yet merged. Overrides, include and extends all
+// add layers to an entry, so every value keeps its position and the folder that its relative paths start from.
 type project struct {
 	entries []*entry
 	byID    map[entryID]*entry
@@ -25,10 +24,10 @@ type entryID struct{ section, name string }
 // An entry is one service, network, volume, secret or config.
 type entry struct {
 	entryID
-	// pos and dir are those of the first file that has the entry.
+	// pos and dir come from the first file that defines the entry.
 	pos topology.Pos
 	dir string
-	// env is what that file sees, if it is included; otherwise nil.
+	// env holds that file's variables if the file is included, and is otherwise nil.
 	env variables
 	// layers are its definitions; later ones win.
 	layers []layer
@@ -39,7 +38,7 @@ type layer struct {
 	*node
 	// dir is where its relative paths start.
 	dir string
-	// extended is set once the layers that it extends stand before it.
+	// extended is set once the layers that this layer extends have been inserted before it.
 	extended bool
 }
 
@@ -68,7 +67,7 @@ func (p *project) add(e *entry) {
 	p.entries = append(p.entries, e)
 }
 
-// addProject lays other over p.
+// addProject adds the entries of other to p, as overrides.
 func (p *project) addProject(other *project) {
 	for _, e := range other.entries {
 		p.add(e)
@@ -76,7 +75,7 @@ func (p *project) addProject(other *project) {
 	p.settings = append(p.settings, other.settings...)
 }
 
-// addDocument lays a document over p.
+// addDocument adds the entries of a document to p, as overrides.
 func (p *project) addDocument(document *node, dir string) {
 	p.applyResets(document)
 	for _, section := range sections {
@@ -141,7 +140,7 @@ func (e *entry) find(path ...string) *node {
 	return nil
 }
 
-// at returns the position of a path of keys, or of as much of it as there is.
+// at returns the position of a path of keys, or of the longest prefix of the path that exists.
 func (e *entry) at(path ...string) topology.Pos {
 	for ; len(path) > 0; path = path[:len(path)-1] {
 		if n := e.find(path...); n != nil {
@@ -151,8 +150,7 @@ func (e *entry) at(path ...string) topology.Pos {
 	return e.pos
 }
 
-// mention returns the position of the last item that has word in it, under
-// the first of keys that has such an item.
+// mention returns the position of the last item that mentions word, under the first of the keys that has such an item.
 func (e *entry) mention(word string, keys ...string) topology.Pos {
 	for _, key := range keys {
 		for _, l := range slices.Backward(e.layers) {
@@ -166,8 +164,8 @@ func (e *entry) mention(word string, keys ...string) topology.Pos {
 	return e.at(keys[0])
 }
 
-// itemAt returns the position of the last item under a path of keys that match
-// picks, or else of the path.
+// itemAt returns the position of the last matching item under a path of keys. If no item matches, it returns the path's
+// position.
 func (e *entry) itemAt(match func(*node) bool, path ...string) topology.Pos {
 	for _, l := range slices.Backward(e.layers) {
 		for _, item := range slices.Backward(l.child(path...).items()) {
@@ -183,8 +181,8 @@ func hasText(text string) func(*node) bool {
 	return func(n *node) bool { return n.text() == text }
 }
 
-// mentions looks at a key, at the fields of a short form such as "data:/db",
-// and at the values of a long form. A relative path mentions the absolute one.
+// mentions reports whether word is n's key, a field of a short form such as "data:/db", or a value of a long form. A
+// relative path matches an absolute path that ends with it.
 func (n *node) mentions(word string) bool {
 	matches := func(field string) bool {
 		field = strings.TrimSuffix(field, "/")
@@ -194,6 +192,6 @@ func (n *node) mentions(word string) bool {
 		slices.ContainsFunc(n.children, func(c *node) bool { return matches(c.text()) })
 }
 
-func (e *entry) flawed() bool {
-	return slices.ContainsFunc(e.layers, func(l layer) bool { return l.flawed() })
+func (e *entry) hasRejected() bool {
+	return slices.ContainsFunc(e.layers, func(l layer) bool { return l.hasRejected() })
 }

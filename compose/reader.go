@@ -27,31 +27,29 @@ networks:
 
 const nameVariable = "COMPOSE_PROJECT_NAME"
 
-// maxFiles bounds the files of one Load, counting each time one is included, and
-// each further document within one: merging costs the square of their number.
+// maxFiles limits the files and extra YAML documents of one Load, counting a file each time it is included. The cost of
+// merging is quadratic in their number.
 const maxFiles = 500
 
 var remoteFile = regexp.MustCompile(`^([a-z]+://|git@)`)
 
-// A reader follows overrides, include and extends from file to file.
-// compose-go can too, but it then reads the files itself: in UTF-8 alone, with
-// no limit or positions, and with its warnings on the global logger.
+// A reader follows overrides, include and extends from file to file. compose-go can do that too, but it reads only
+// UTF-8, has no size limits, loses positions and writes its warnings to the global logger.
 type reader struct {
 	*report
-	// incomplete is set when part of the project could not be read. To go on
-	// would be to report as undefined whatever that part defines.
+	// incomplete is set when part of the project could not be read. Loading then stops, since it would report everything
+	// that the missing part defines as undefined.
 	incomplete bool
 	files      int
 	repeated   int
 	size       yamlsize.Tally
-	// tooLarge is set once size has passed its limit, for which no later file is to blame.
+	// tooLarge is set once size has passed its limit, so that later files are not reported too.
 	tooLarge bool
 	// including lists the files whose include is being followed.
 	including []string
 }
 
-// root reads the files that were asked for, or the default if there are none,
-// and returns them with the variables that they see.
+// root reads the given files, or the default file if there are none. It returns the project and its variables.
 func (rd *reader) root(files, envNames []string) (*project, variables) {
 	var (
 		dir      string
@@ -74,7 +72,7 @@ func (rd *reader) root(files, envNames []string) (*project, variables) {
 	return rd.merge(sources, dir, env), env
 }
 
-// dotEnv returns a folder's .env if it is a file: Python keeps a folder there.
+// dotEnv returns the .env file of a folder, if there is one. It ignores a .env folder, which is usually a Python virtualenv.
 func dotEnv(dir string) []envFile {
 	path := filepath.Join(dir, ".env")
 	testcache.Files(path)
@@ -91,7 +89,7 @@ func projectName(sources []source, dir string, env variables) string {
 		for _, y := range s.documents {
 			for i := 0; y.Kind == yaml.MappingNode && i+1 < len(y.Content); i += 2 {
 				if y.Content[i].Value == "name" {
-					// Its problems are reported with the rest of the file.
+					// Interpolation problems are reported later, with the rest of the file.
 					written, _ := env.interpolate(&report{}, topology.Pos{}, y.Content[i+1].Value)
 					name = cmp.Or(written, name)
 				}
@@ -114,7 +112,7 @@ func (rd *reader) read(file string, from topology.Pos) source {
 	return rd.parse(file, text)
 }
 
-// admit counts a file or a further document, and reports whether there is room.
+// admit counts a file or an extra document, and reports whether the count is within maxFiles.
 func (rd *reader) admit(at topology.Pos) bool {
 	if rd.files++; rd.files == maxFiles+1 {
 		rd.refuse(at, "include each file once, and join documents into one", "the project reads more than %d files and documents", maxFiles)
@@ -138,7 +136,7 @@ func (rd *reader) follow(n *node, dir string) source {
 	return source{file: file}
 }
 
-// merge lays sources over each other. Their paths all start from dir.
+// merge combines sources into a project, with later sources overriding earlier ones. All their relative paths start from dir.
 func (rd *reader) merge(sources []source, dir string, env variables) *project {
 	all := newProject()
 	bases := &bases{reader: rd, env: env, files: map[string]*project{}, open: map[*entry]bool{}}

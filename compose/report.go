@@ -9,13 +9,12 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// A report gathers what one Load has to say. Its methods take positions with
-// absolute file names.
+// A report collects the problems and warnings of one Load. Its methods take positions with absolute file names.
 type report struct {
 	locate   func(topology.Pos) topology.Pos
 	problems topology.Problems
 	warnings topology.Problems
-	// clues go with the problems if there are any, and are otherwise warnings.
+	// clues are hints that are reported with the problems if there are any, and otherwise as warnings.
 	clues topology.Problems
 }
 
@@ -48,8 +47,8 @@ func (r *report) reject(n *node, fix, format string, args ...any) {
 	r.refuse(n.pos, fix, format, args...)
 }
 
-// readText returns a file as UTF-8 with LF line ends. If it cannot be read at
-// all, the problem is put at from, the place that names it, when there is one.
+// readText returns a file as UTF-8 with LF line ends. If the file cannot be read at all, the problem is reported at
+// from, the position that names the file, if from is set.
 func (r *report) readText(name string, from topology.Pos) (string, bool) {
 	const maxFileSize = 4 << 20
 	testcache.Files(name)
@@ -68,7 +67,7 @@ func (r *report) readText(name string, from topology.Pos) (string, bool) {
 	return "", false
 }
 
-// suggest offers the known name that was most likely meant, or else otherwise.
+// suggest returns "did you mean" with the closest known name, or otherwise if no name is close.
 func suggest(name string, known []string, otherwise string) string {
 	if best := hint.Closest(name, known); best != "" {
 		return "did you mean " + best + "?"

@@ -78,8 +78,7 @@ func (r rule) allows(jsonType string) bool {
 	})
 }
 
-// checkTopLevel checks all of a document but its entries, which may need the
-// other files to be complete.
+// checkTopLevel checks a document except for its entries, which other files may still complete.
 func checkTopLevel(r *report, document *node) {
 	top := document.with()
 	for _, n := range document.live() {
@@ -115,8 +114,7 @@ func checkEntry(r *report, e *entry) {
 // checkKeys rejects unknown keys. The schema library cannot: when one value of
 // a service is wrong, it calls all the service's keys unknown.
 //
-// On its way it turns YAML 1.1's yes and no into booleans, which compose-go
-// would do with a line on the global logger.
+// It also converts YAML 1.1's yes and no to booleans. compose-go would do that too, but would write to the global logger.
 func checkKeys(r *report, n *node, rule rule, path []string) {
 	if n.shape == scalar && rule.allows("boolean") && !rule.allows("number") {
 		if value, ok := parseBool(n.text()); ok {

@@ -9,8 +9,7 @@ import (
 
 const defaultScript = "model.yaml"
 
-// findScript gives a model the script that it names, or else the default beside
-// the file that defines it.
+// findScript sets a model's script: the file that the service names, or else model.yaml beside the Compose file.
 func (s *service) findScript(named *node) {
 	var file string
 	switch {

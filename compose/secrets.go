@@ -73,7 +73,7 @@ func (s *service) id(key, written string, pos topology.Pos) int {
 // editedByLab lists what a lab edits on a surface or engine.
 var editedByLab = []string{"/etc/passwd", "/etc/group", "/etc/ssh", "/etc/ssh/ssh_config", "/etc/ssh/ssh_known_hosts"}
 
-// copyEdited turns binds of those into copies, so that the host's stay as they are.
+// copyEdited turns bind mounts of the editedByLab paths into copies, so that the host's files stay unchanged.
 func (s *service) copyEdited() {
 	m := &s.plan
 	m.Mounts = slices.DeleteFunc(m.Mounts, func(mount topology.Mount) bool {

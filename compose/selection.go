@@ -48,8 +48,8 @@ func (e *entry) profiles() []string {
 	return names
 }
 
-// replicas says how many machines a service asks for, and where. A number that
-// is not valid counts as one; it is refused when the service is decoded.
+// replicas returns how many machines a service asks for, and the position of that setting. An invalid number counts as
+// 1, and is reported when the service is decoded.
 func (e *entry) replicas() (int, topology.Pos) {
 	n := cmp.Or(e.find("scale"), e.find("deploy", "replicas"))
 	if count, err := strconv.Atoi(n.text()); err == nil && count >= 0 {
@@ -71,7 +71,7 @@ func (e *entry) machineNames() []string {
 	return names
 }
 
-// fitsInLab counts machines before any is made.
+// fitsInLab checks the number of machines against the limit before any machine is created.
 func fitsInLab(r *report, services []*entry) bool {
 	room := topology.MaxMachines
 	for _, e := range services {

@@ -36,7 +36,7 @@ func (s *service) describe() {
 	s.checkKernel()
 }
 
-// checkUserAndDir refuses at the key what a topology could only refuse at the machine.
+// checkUserAndDir reports a bad user or working_dir at its key. Topology.Validate could only report it at the machine.
 func (s *service) checkUserAndDir() {
 	user, dir := s.config.User, s.config.WorkingDir
 	name, group, _ := strings.Cut(user, ":")
@@ -55,7 +55,7 @@ func defaultRole(name string) topology.Role {
 	return topology.Service
 }
 
-// environment merges env_file and environment, which wins.
+// environment merges env_file and environment. environment takes precedence.
 func (s *service) environment() []string {
 	outer := s.envOf(s.entry)
 	vars := variables{}
@@ -75,7 +75,7 @@ func (s *service) environment() []string {
 	return pairs(own.over(vars))
 }
 
-// resolved gives each name with no value the one in outer, or leaves it out.
+// resolved fills in each variable that has no value from outer, and omits the variable if outer lacks it too.
 func resolved(written types.MappingWithEquals, outer variables) variables {
 	vars := variables{}
 	for name, value := range written {
@@ -108,15 +108,15 @@ func (s *service) command() topology.Command {
 		grace = max(grace, time.Nanosecond) // zero would mean the default
 	}
 	return topology.Command{
-		Entrypoint: s.words("entrypoint", c.Entrypoint), Args: s.words("command", c.Command),
+		Entrypoint: s.commandArgs("entrypoint", c.Entrypoint), Args: s.commandArgs("command", c.Command),
 		User: c.User, Dir: c.WorkingDir, Umask: c.Umask, Terminal: c.Tty, OpenStdin: c.StdinOpen,
 		StopSignal: c.StopSignal, StopGrace: grace, Health: s.healthCheck(),
 		PostStart: s.hooks("post_start", c.PostStart), PreStop: s.hooks("pre_stop", c.PreStop),
 	}
 }
 
-// words keeps "" and [], which mean none, apart from no value at all.
-func (s *service) words(key string, words []string) []string {
+// commandArgs returns an empty slice for "" or [], which clear the image's value, and nil for a key that is not set.
+func (s *service) commandArgs(key string, words []string) []string {
 	for _, l := range slices.Backward(s.layers) {
 		if n := l.child(key); n != nil {
 			if words == nil && !n.isNull() {

@@ -172,7 +172,7 @@ func appendNew(list []string, item string) []string {
 	return append(list, item)
 }
 
-// checkExtensionName warns of an x- key that was probably meant for a lab.
+// checkExtensionName warns about an x-twomachine key that is misplaced or misspelt.
 func checkExtensionName(r *report, n *node, readHere bool) {
 	switch {
 	case n.key == extensionKey && !readHere:

@@ -1,7 +1,7 @@
 package compose
 
-// These bound the services, networks, volumes, secrets and configs, and the values
-// of each. The planner may compare any two of either.
+// These limit the number of services, networks, volumes, secrets and configs, and the number of values in each. The
+// planner's cost can be quadratic in either number.
 const maxEntries, maxEntryValues = 5000, 5000
 
 // smallEnough refuses a project that would take too long to plan.

@@ -8,8 +8,8 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// addTraits gives machines, which have their defaults, their server and the
-// traits of the top level, of their service and of the caller.
+// addTraits sets each machine's SSH server, and adds the traits from the top level, the service and the caller. Call it
+// after defaults have been applied.
 func (pl *planner) addTraits(all settings, given []string) {
 	t := &pl.topology
 	add := func(machine, trait string, pos topology.Pos) {
@@ -24,7 +24,7 @@ func (pl *planner) addTraits(all settings, given []string) {
 				s.warn(s.at(extensionKey, "sshd"), "move it to an engine", "sshd is ignored on %s: only engines have an SSH server", s.name)
 			}
 			for _, n := range all.traits {
-				// What only an engine can have needs no warning on each surface.
+				// Skip engine-only traits on surfaces without a warning.
 				trait := topology.Trait(n.text())
 				if m.Role == topology.Engine || m.Role == topology.Surface && trait != topology.Banner && trait != topology.LoginNoise {
 					add(name, n.text(), n.pos)

@@ -15,14 +15,14 @@ import (
 	"github.com/twomachine/twomachine/internal/input/hint"
 )
 
-// checkValues rejects each value of a document that the schema forbids. A
-// value may be empty or missing where supplied says that another file has it.
+// checkValues rejects each value of a document that the schema forbids. A value may be empty or missing if supplied
+// reports that another file sets it.
 func checkValues(r *report, document *node, supplied func(path []string) bool) {
 	failure, failed := errors.AsType[*jsonschema.ValidationError](composeSchema().Validate(document.raw()))
 	if !failed {
 		return
 	}
-	// Find every node first: to reject one renumbers the rest of its list.
+	// Find every node first, since rejecting a node renumbers the rest of its list.
 	faults := rootCauses(failure)
 	nodes := make([]*node, len(faults))
 	lists := map[*node][]*node{}
@@ -76,7 +76,7 @@ func rejectValue(r *report, n *node, fault *jsonschema.ValidationError, supplied
 func rootCauses(err *jsonschema.ValidationError) []*jsonschema.ValidationError {
 	switch err.ErrorKind.(type) {
 	case *kind.FalseSchema, *kind.AdditionalProperties:
-		return nil // checkKeys has these
+		return nil // checkKeys reports these
 	case *kind.UniqueItems:
 		return nil // Compose drops repeated items before it validates
 	case *kind.OneOf, *kind.AnyOf:
@@ -92,8 +92,8 @@ func rootCauses(err *jsonschema.ValidationError) []*jsonschema.ValidationError {
 	return causes
 }
 
-// closestForm is rootCauses for a value that may take several forms. The form
-// of the same type is the one that was meant.
+// closestForm is like rootCauses, for a value that may take several forms. It assumes that the user meant the form
+// whose type matches.
 func closestForm(err *jsonschema.ValidationError) []*jsonschema.ValidationError {
 	var types []string
 	for _, form := range err.Causes {
@@ -113,8 +113,7 @@ func closestForm(err *jsonschema.ValidationError) []*jsonschema.ValidationError 
 	return []*jsonschema.ValidationError{{InstanceLocation: err.InstanceLocation, ErrorKind: &kind.Type{Want: types}}}
 }
 
-// locate follows a path into what n.raw returned. lists keeps the live items of
-// each list from call to call.
+// locate follows a path into the result of n.raw. lists caches the live items of each list between calls.
 func (n *node) locate(path []string, lists map[*node][]*node) *node {
 	for _, step := range path {
 		if i, err := strconv.Atoi(step); err == nil && n.shape == list {

@@ -34,7 +34,7 @@ func (v variables) lookup(name string) (string, bool) {
 	return value, ok
 }
 
-// over returns v, with the variables that only base has.
+// over returns the variables of v and base. v takes precedence.
 func (v variables) over(base variables) variables {
 	all := variables{}
 	maps.Copy(all, base)
@@ -57,8 +57,7 @@ func (v variables) interpolate(r *report, pos topology.Pos, text string) (string
 	return expanded, err == nil
 }
 
-// maxBraces bounds the ${ of one line. For each that has a default, compose-go
-// reads the rest of the line again.
+// maxBraces limits the number of ${ in one line. compose-go rereads the rest of the line for each variable that has a default.
 const maxBraces = 1000
 
 func fewEnoughBraces(r *report, pos topology.Pos, text string) bool {

@@ -31,7 +31,7 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A declared length is trusted only so far, since it costs nothing to send.
+	// Limit the initial allocation, since a client can declare any length.
 	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), 1<<20)+bytes.MinRead))
 	_, err = body.ReadFrom(source)
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
@@ -46,9 +46,8 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return body.Bytes(), nil
 }
 
-// drain discards the rest of a refused body. A client that writes all of it
-// before it reads would otherwise meet a reset connection, not the refusal.
-// One that asks before it sends is spared the sending.
+// drain discards the rest of a refused body. Otherwise a client that writes the whole body before reading would see a
+// connection reset and not the error. A client that sent Expect: 100-continue never has to send the body.
 func drain(r *http.Request) {
 	if r.ContentLength <= maxDrain && !asksFirst(r) {
 		_, _ = io.CopyN(io.Discard, r.Body, maxDrain) // the refusal is the same however this ends
@@ -59,7 +58,7 @@ func asksFirst(r *http.Request) bool {
 	return strings.EqualFold(r.Header.Get("Expect"), "100-continue")
 }
 
-// decompressed applies the limit on both sides of any compression.
+// decompressed returns a reader for the decompressed body. The size limit applies both before and after decompression.
 func decompressed(w http.ResponseWriter, r *http.Request) (io.Reader, error) {
 	raw := http.MaxBytesReader(w, r.Body, maxRequest)
 	switch encoding := strings.ToLower(strings.Join(r.Header.Values("Content-Encoding"), ", ")); encoding {
@@ -80,7 +79,7 @@ func decompressed(w http.ResponseWriter, r *http.Request) (io.Reader, error) {
 	}
 }
 
-// countValues counts, near enough, the values in a JSON document.
+// countValues estimates the number of values in a JSON document.
 func countValues(doc []byte) int {
 	n, inString := 0, false
 	for i := 0; i < len(doc); i++ {

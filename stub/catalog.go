@@ -32,7 +32,7 @@ func serveCatalog(w http.ResponseWriter, r *http.Request, d *dialect, id string)
 type catalog struct {
 	Object string         `json:"object"`
 	Data   []catalogEntry `json:"data"`
-	// Models is what Codex reads. Given none, it keeps its built-in list.
+	// Models is the field that Codex reads. If the list is empty, Codex keeps its built-in list.
 	Models []struct{} `json:"models,omitzero"`
 }
 

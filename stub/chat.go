@@ -94,7 +94,7 @@ func streamChat(e *events, a *answer) {
 		add(chatMessage{ToolCalls: []chatToolCall{newChatToolCall(a, i, "")}})
 		add(chatMessage{ToolCalls: []chatToolCall{{Index: i, Function: chatFunction{Arguments: call.input}}}})
 	}
-	// Usage rides on the last choice, unless the client asks for OpenAI's chunk with none.
+	// Usage goes in the last chunk that has a choice, unless the client asks for a separate usage chunk as OpenAI sends.
 	completion.finish(a, chatChoice{Delta: &chatMessage{Content: new("")}})
 	if a.usageChunk {
 		finished := completion

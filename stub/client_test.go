@@ -16,8 +16,7 @@ import (
 	"github.com/twomachine/twomachine/stub"
 )
 
-// These types are the client's own view of the dialect, so that a slip in the
-// package's types cannot cancel itself out.
+// The tests define their own types for the dialect, so that a mistake in the package's types cannot cancel itself out.
 type request struct {
 	Model    string            `json:"model,omitempty"`
 	Stream   bool              `json:"stream"`

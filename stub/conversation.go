@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// A conversation is a request with its dialect taken off.
+// A conversation is a request in a form that is independent of its dialect.
 type conversation struct {
 	model    string
 	stream   bool
@@ -58,8 +58,8 @@ type toolCall struct {
 	input string
 }
 
-// echoes reports whether c, from a history, is the call that the model sent.
-// Clients encode arguments anew, and may add defaults to them.
+// echoes reports whether c, a call from a request's history, is the call that the model sent. Clients re-encode
+// arguments, and may add defaults to them.
 func (c toolCall) echoes(sent toolCall) bool {
 	switch {
 	case c.name == sent.name && c.input == sent.input:
@@ -103,8 +103,8 @@ func (c *conversation) toolNames() []string {
 	return names
 }
 
-// text is everything that was said, for the journal. Joining gives it no spare
-// capacity, which the journal's budget would not see.
+// text returns the text of all messages, for the journal. strings.Join leaves no spare capacity, which the journal's
+// budget would not count.
 func (c *conversation) text() string {
 	lines := make([]string, 0, len(c.messages)+1)
 	for _, m := range c.messages {
@@ -116,5 +116,5 @@ func (c *conversation) text() string {
 	return strings.Join(append(lines, ""), "\n")
 }
 
-// tokens estimates a count in the way that providers' rules of thumb do.
+// tokens estimates a token count at four bytes per token.
 func tokens(bytes int) int { return bytes/4 + 1 }

@@ -11,8 +11,7 @@ type delivery struct {
 	failure  *problem
 	streamed bool
 	body     []byte
-	// The bytes before first go out ahead of any wait. Those from end never do:
-	// the connection breaks there.
+	// The bytes before first are sent before any wait. The bytes from end on are never sent, because the connection is cut there.
 	first, end int
 }
 
@@ -52,9 +51,8 @@ func streamedDelivery(d *dialect, a *answer) delivery {
 	return out
 }
 
-// send waits at the gate if the reply was stopped there. It ignores the errors
-// of writing: a client that has gone needs no answer, and a writer that cannot
-// flush still gets all of it.
+// send writes the answer, and waits at the gate if stopped is not nil. It ignores write errors: a client that has gone
+// needs no answer, and a writer that cannot flush still gets the whole body.
 func (d delivery) send(w http.ResponseWriter, r *http.Request, g *gate, stopped *waiter) {
 	if stopped != nil && !d.streamed && !g.wait(stopped) {
 		return
@@ -69,7 +67,7 @@ func (d delivery) send(w http.ResponseWriter, r *http.Request, g *gate, stopped 
 		}
 	}
 	_, _ = w.Write(d.body[sent:d.end])
-	// Only a server has a connection to break, and knows what this panic means.
+	// Only an http.Server has a connection to cut, and recovers from this panic.
 	if d.end < len(d.body) && r.Context().Value(http.ServerContextKey) != nil {
 		_ = http.NewResponseController(w).Flush()
 		panic(http.ErrAbortHandler)

@@ -19,7 +19,7 @@ type dialect struct {
 	failure    func(*problem) []byte
 }
 
-// A problem is an error that a client is told of.
+// A problem is an error response for a client.
 type problem struct {
 	status  int
 	message string
@@ -30,7 +30,7 @@ type problem struct {
 
 func (p *problem) Error() string { return p.message }
 
-// asProblem takes any other error for a bad request.
+// asProblem converts an error to a problem. An error of any other type becomes status 400.
 func asProblem(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
@@ -38,8 +38,7 @@ func asProblem(err error) *problem {
 	return &problem{status: http.StatusBadRequest, message: err.Error()}
 }
 
-// setHeaders gives the delay in whole seconds, as HTTP does, and exactly, as
-// the providers' own clients prefer.
+// setHeaders sets the retry delay in whole seconds, as HTTP requires, and in milliseconds, which the providers' clients prefer.
 func (p *problem) setHeaders(h http.Header) {
 	if p.retryAfter > 0 {
 		h.Set("Retry-After", strconv.FormatInt(int64((p.retryAfter-1)/time.Second+1), 10))

@@ -12,9 +12,8 @@ type element struct {
 	start, end int
 }
 
-// outerElements lists, in order, the whole elements that have one of the names
-// and lie inside no other. Prose may mention a tag and never close it, so the
-// layout helps to pair them. The time is linear in the text.
+// outerElements lists, in order, the complete top-level elements that have one of the names. Prose may mention a tag
+// without closing it, so line breaks help to pair the tags. The running time is linear in the length of the text.
 func outerElements(text string, names []string) []element {
 	var all []element
 	open := map[string][]int{} // for each name, a stack of indices into all
@@ -38,7 +37,7 @@ func outerElements(text string, names []string) []element {
 				top--
 			}
 			all[stack[top]].end = end
-			// In the middle of a block's line it may be a mention, so a later tag may replace it.
+			// A closing tag in the middle of a block's line may only be a mention, so a later tag may replace it.
 			if ownLine || endsLine(text, end) || !opensBlock(text, all[stack[top]]) {
 				open[name] = stack[:top]
 			}
@@ -53,13 +52,13 @@ func outerElements(text string, names []string) []element {
 	return outer
 }
 
-// runsOf groups the elements that only white space divides.
+// runsOf groups the elements that are separated only by white space.
 func runsOf(text string, elements []element) [][]element {
 	var runs [][]element
 	first := 0
 	for i, e := range elements {
 		if next := i + 1; next == len(elements) || strings.TrimSpace(text[e.end:elements[next].start]) != "" ||
-			// One that shares its line with other text is no part of a run on other lines.
+			// An element that shares its line with other text does not join a run on other lines.
 			strings.Contains(text[e.end:elements[next].start], "\n") && (!beginsLine(text, elements[first].start) || sharesLine(text, elements[next:])) {
 			runs, first = append(runs, elements[first:next]), next
 		}
@@ -67,8 +66,7 @@ func runsOf(text string, elements []element) [][]element {
 	return runs
 }
 
-// sharesLine reports whether other text follows the first element, and those
-// adjoining it, on the line where they end.
+// sharesLine reports whether other text follows the first element and its adjacent elements on the line where they end.
 func sharesLine(text string, elements []element) bool {
 	for i, e := range elements {
 		if endsLine(text, e.end) {

@@ -34,7 +34,7 @@ func (e *events) begin(name string) {
 // endChunk says that the last event was a chunk.
 func (e *events) endChunk() { e.chunkEnds = append(e.chunkEnds, e.Len()) }
 
-// addEvent takes one of this package's own types, which cannot fail to marshal.
+// addEvent appends an event. data must be one of this package's own types, which cannot fail to marshal.
 func addEvent[T any](e *events, name string, data *T) {
 	e.begin(name)
 	if err := e.encoder.Encode(data); err != nil {

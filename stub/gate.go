@@ -11,12 +11,12 @@ type gate struct {
 	mu       sync.Mutex
 	held     bool
 	released bool // a release has come since the last hold
-	quorum   int  // how many the rendezvous of all replies waits for, or 0
+	quorum   int  // how many replies Gather waits for, or 0
 	waiters  map[*waiter]struct{}
 }
 
-// A rendezvous belongs to one reply of a script. The gate's lock guards it.
-type rendezvous struct {
+// A barrier belongs to one reply of a script. The gate's lock guards it.
+type barrier struct {
 	quorum int
 	met    bool
 }
@@ -25,11 +25,11 @@ type rendezvous struct {
 type waiter struct {
 	client  context.Context // done once the client has left
 	pause   *time.Timer     // nil once there is no pause to wait for
-	meeting *rendezvous     // or nil
+	barrier *barrier        // or nil
 	free    chan struct{}
 }
 
-func (w *waiter) gathering() bool { return w.meeting != nil && !w.meeting.met }
+func (w *waiter) gathering() bool { return w.barrier != nil && !w.barrier.met }
 
 func (g *gate) hold() {
 	g.mu.Lock()
@@ -41,7 +41,7 @@ func (g *gate) gather(n int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.quorum = max(n, 0)
-	g.settle(nil)
+	g.wakeReady(nil)
 }
 
 func (g *gate) release() {
@@ -49,8 +49,8 @@ func (g *gate) release() {
 	defer g.mu.Unlock()
 	g.held, g.released, g.quorum = false, true, 0
 	for w := range g.waiters {
-		if w.meeting != nil {
-			w.meeting.met = true
+		if w.barrier != nil {
+			w.barrier.met = true
 		}
 		close(w.free)
 		g.remove(w)
@@ -65,27 +65,27 @@ func (g *gate) waiting() int {
 
 // enter returns nil if nothing stops the reply. Otherwise the reply counts as
 // waiting from now on, and the caller must call wait.
-func (g *gate) enter(client context.Context, pause time.Duration, meeting *rendezvous) *waiter {
+func (g *gate) enter(client context.Context, pause time.Duration, barrier *barrier) *waiter {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	paused := pause > 0 && !g.released
-	if !g.held && g.quorum == 0 && !paused && (meeting == nil || meeting.met) {
+	if !g.held && g.quorum == 0 && !paused && (barrier == nil || barrier.met) {
 		return nil
 	}
-	w := &waiter{client: client, meeting: meeting, free: make(chan struct{})}
+	w := &waiter{client: client, barrier: barrier, free: make(chan struct{})}
 	if paused {
 		w.pause = time.AfterFunc(pause, func() {
 			g.mu.Lock()
 			defer g.mu.Unlock()
 			w.pause = nil
-			g.settle(nil)
+			g.wakeReady(nil)
 		})
 	}
 	if g.waiters == nil {
 		g.waiters = map[*waiter]struct{}{}
 	}
 	g.waiters[w] = struct{}{}
-	g.settle(meeting)
+	g.wakeReady(barrier)
 	return w
 }
 
@@ -103,9 +103,9 @@ func (g *gate) wait(w *waiter) bool {
 	}
 }
 
-// settle frees the replies that have nothing left to wait for. joined is the
-// rendezvous that has just gained a client, if any.
-func (g *gate) settle(joined *rendezvous) {
+// wakeReady releases the replies that have nothing left to wait for. joined is the barrier that has just gained a
+// client, if any.
+func (g *gate) wakeReady(joined *barrier) {
 	if joined != nil && g.present(joined) >= joined.quorum {
 		joined.met = true
 	}
@@ -123,12 +123,12 @@ func (g *gate) settle(joined *rendezvous) {
 	}
 }
 
-// present counts the clients that wait at a rendezvous or, with nil, anywhere.
-// One that has left does not count, even before its handler has noticed.
-func (g *gate) present(at *rendezvous) int {
+// present counts the clients that wait at a barrier, or all waiting clients if at is nil. A client that has
+// disconnected does not count, even before its handler has noticed.
+func (g *gate) present(at *barrier) int {
 	n := 0
 	for w := range g.waiters {
-		if (at == nil || w.meeting == at) && w.client.Err() == nil {
+		if (at == nil || w.barrier == at) && w.client.Err() == nil {
 			n++
 		}
 	}

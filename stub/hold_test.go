@@ -63,8 +63,8 @@ func streamed(text string) string {
 	return `{"stream": true, "messages": [{"role": "user", "content": "` + text + `"}]}`
 }
 
-// That a reply does not finish cannot be seen on a real clock, so the tests
-// below call the handler inside synctest, where time is simulated.
+// A real clock cannot show that a reply never finishes, so the tests below call the handler inside synctest, where time
+// is simulated.
 type pending struct {
 	*httptest.ResponseRecorder
 	done chan struct{}

@@ -28,25 +28,25 @@ type Request struct {
 	// and are marked Forgotten, once the Model holds 128 MiB.
 	Text      string
 	Forgotten bool
-	// Matched is false if neither a rule nor a marker answered.
+	// Matched is true if a rule or a marker answered.
 	Matched bool
 	// Dialect is "chat", "responses" or "messages".
 	Dialect string
 	// Model is the name that the client asked for, cut to 256 bytes.
 	Model  string
 	Stream bool
-	// Status is that of the answer: 200, unless a rule gave another.
+	// Status is the HTTP status of the answer: 200, unless a rule set another.
 	Status int
 	// Rule is the rule that answered, counted from 1, or 0 for none.
 	Rule int
 	// Client is the remote host, with no port.
 	Client string
-	// Message is the person's latest message, less what the client added.
+	// Message is the person's latest message, without any text that the client added.
 	Message string
-	// Tools are the names of those offered.
+	// Tools are the names of the tools that the client offered.
 	Tools []string
-	// Turn is how many messages of the person the history holds, and Step how
-	// many rounds of tool calls have been answered since the latest.
+	// Turn is the number of messages from the person in the history. Step is the number of rounds of tool calls that have
+	// been answered since the latest of those messages.
 	Turn, Step int
 }
 
@@ -60,18 +60,18 @@ func (r *Request) weight() int {
 	return n
 }
 
-// Counts are exact, however much the Model has forgotten. Requests for the
-// catalog, for an unknown path or with the wrong method are in none of them.
+// Counts holds the number of requests of each kind. The numbers stay exact after old requests are dropped. Requests for
+// the catalog, for an unknown path or with the wrong method are not counted.
 type Counts struct {
-	// Turns are the requests of conversations, held ones included.
+	// Turns counts the conversation requests, including held requests.
 	Turns int
-	// Unmatched are those of the Turns that neither a rule nor a marker answered.
+	// Unmatched counts the Turns that neither a rule nor a marker answered.
 	Unmatched int
-	// Side are requests for titles, token counts, compaction and the like.
+	// Side counts the side requests: those for titles, token counts, compaction and the like.
 	Side int
-	// Refused were malformed, too large or in an unknown encoding.
+	// Refused counts the requests that were malformed, too large or in an unknown encoding.
 	Refused int
-	// Unauthorized presented none of the keys. They are not among the Refused.
+	// Unauthorized counts the requests without a valid key. They are not included in Refused.
 	Unauthorized int
 }
 
@@ -83,7 +83,7 @@ type journal struct {
 	weight int
 	// forgotten is the number of the latest request that has lost its text.
 	forgotten int
-	// grown, if anyone waits, is closed by the next request.
+	// grown is closed when the next request arrives. It is nil if nobody is waiting.
 	grown chan struct{}
 }
 

@@ -9,7 +9,7 @@ import (
 	"reflect"
 )
 
-// newEncoder leaves <, > and & as they are, for those who read replies with grep.
+// newEncoder does not escape <, > and &, so that replies can be searched with grep.
 func newEncoder(b *bytes.Buffer) *json.Encoder {
 	enc := json.NewEncoder(b)
 	enc.SetEscapeHTML(false)
@@ -40,7 +40,7 @@ func writeJSON(w http.ResponseWriter, status int, body []byte) {
 	_, _ = w.Write(append(body, '\n')) // a client that has gone needs no answer
 }
 
-// decodeBody words its errors in the request's terms, not in Go's.
+// decodeBody unmarshals a request. Its errors name JSON fields and types, not Go types.
 func decodeBody[T any](body []byte, dialect string, into *T) error {
 	err := json.Unmarshal(body, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {

@@ -88,7 +88,7 @@ func toolFor(tools []tool, name, args string) (*toolCall, string) {
 	return runCall(tools, args), "shell"
 }
 
-// firstWord splits off a path, which may be in quotes to hold spaces.
+// firstWord splits off the first word of s. The word may be quoted, so that a path can contain spaces.
 func firstWord(s string) (word, rest string) {
 	if quote := s[:1]; quote == `"` || quote == "'" {
 		if word, rest, closed := strings.Cut(s[1:], quote); closed {

@@ -59,7 +59,7 @@ func decodeMessages(body []byte) (*conversation, error) {
 		return nil, err
 	}
 	if req.Thread.Type == "continue" {
-		// At this code Claude Code sends the whole history, then and from then on.
+		// This code makes Claude Code send the whole history, in this and all later requests.
 		return nil, &problem{status: http.StatusBadRequest, code: "thread_unsupported_request", message: "the model keeps no thread; send the whole history"}
 	}
 	if len(req.Messages) == 0 {

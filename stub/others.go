@@ -17,15 +17,14 @@ type OtherText struct {
 	// Refused holds the text of the requests that were refused, for their key,
 	// their path or their body.
 	Refused []string
-	// Members holds each distinct string of the other requests, such as the
-	// descriptions of tools, apart from those that only give them structure.
+	// Members holds each distinct string in the JSON of the accepted requests, such as tool descriptions. Structural
+	// values, such as types, roles and IDs, are left out.
 	Members []string
-	// Incomplete is true if some was dropped. The Model keeps the first 64 MiB.
+	// Incomplete is true if some text was dropped. The Model keeps the first 64 MiB.
 	Incomplete bool
 }
 
-// others keeps bodies as they came, so that only a test that asks for their
-// text pays to decode it.
+// others keeps raw request bodies, so that they are decoded only if a test asks for their text.
 type others struct {
 	mu                      sync.Mutex
 	side, refused, accepted [][]byte
@@ -59,7 +58,7 @@ func (m *Model) OtherText() OtherText {
 	return other
 }
 
-// structural are the members whose values are the API's own words, or the names of tools and their arguments.
+// structural lists the JSON members whose values are API keywords, or the names of tools and their arguments.
 var structural = []string{"type", "role", "model", "id", "call_id", "tool_call_id", "tool_use_id", "name", "required", "status", "$schema"}
 
 // stringsOf lists the distinct strings in JSON bodies. A body that is not JSON is one string.

@@ -6,9 +6,8 @@ import (
 	"strings"
 )
 
-// Clients put notes of their own in the user's messages, inside these tags.
-// Only the reminders also turn up in tool results; the other names may well be
-// those of a file's own elements.
+// Clients put their own notes in the user's messages, inside these tags. Only the reminder tags also appear in tool
+// results, where the other names could be elements of a file that a tool has read.
 var (
 	reminderTags = []string{"system-reminder", "environment_context", "environment_details"}
 	contextTags  = append([]string{
@@ -47,9 +46,8 @@ func cutProjectInstructions(text string) string {
 	return ""
 }
 
-// isAgentsNote recognises what a coding agent adds as a part of its own. Each
-// release brings new tags, so any one element with a compound name counts,
-// unless it holds a marker.
+// isAgentsNote reports whether a message part was added by a coding agent. Each release brings new tags, so any single
+// element with - or _ in its name counts, unless it holds a marker.
 func isAgentsNote(part string) bool {
 	if part == "Tool loaded." || strings.HasPrefix(part, "Attached ") && strings.HasSuffix(part, "from tool result:") {
 		return true
@@ -68,9 +66,8 @@ func openingTag(text string) string {
 	return text[1:max(end, 1)]
 }
 
-// cutNotes removes a client's notes from a user's message: the elements that
-// have their lines to themselves, and a reminder that opens the message or runs
-// over several lines. A slash command's arguments stay if they hold a marker.
+// cutNotes removes a client's notes from a user's message: elements on lines of their own, and a reminder that opens
+// the message or spans several lines. A slash command's arguments stay if they hold a marker.
 func cutNotes(text string) string {
 	var kept []byte
 	from := 0

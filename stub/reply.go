@@ -7,14 +7,14 @@ import (
 	"time"
 )
 
-// A reply is what the model says next, in no dialect.
+// A reply is what the model says next, independent of the dialect.
 type reply struct {
 	// chunks are the text, in the pieces in which it is streamed.
 	chunks []string
 	calls  []toolCall
-	// compaction, in place of both, is a summary for the dialect's compaction item.
+	// compaction, if set, replaces chunks and calls. It is the summary for the dialect's compaction item.
 	compaction string
-	// failure, in place of all three, is an error.
+	// failure, if set, makes the reply an error, and the fields above are unused.
 	failure *problem
 
 	unmatched bool
@@ -25,10 +25,10 @@ type reply struct {
 	faults
 }
 
-// faults are the ways in which a script spoils a reply's delivery.
+// faults are the delays and errors that a script adds to the delivery of a reply.
 type faults struct {
 	pause      time.Duration
-	meeting    *rendezvous
+	barrier    *barrier
 	cutAfter   int
 	brokenJSON bool
 }
@@ -72,9 +72,8 @@ func (a *answer) id(prefix string) string { return prefix + "_stub_" + a.serial 
 // callID names the answer's ith call, as in call_stub_7_0.
 func (a *answer) callID(prefix string, i int) string { return a.id(prefix) + "_" + strconv.Itoa(i) }
 
-// calledTogether reports whether two ids are of different calls in one answer.
-// Some clients list such calls and their results pair by pair, which would
-// otherwise look like several rounds.
+// calledTogether reports whether two IDs belong to different calls of one answer. Some clients list such calls and
+// their results pair by pair, which would otherwise look like several rounds.
 func calledTogether(a, b string) bool {
 	i := strings.LastIndexByte(a, '_') + 1
 	return a != b && strings.Contains(a[:max(i-1, 0)], "_stub_") && strings.HasPrefix(b, a[:i])

@@ -148,8 +148,7 @@ func countResponseTokens(_ *conversation, a *answer) []byte {
 	}{"response.input_tokens", a.inputTokens})
 }
 
-// compactResponse gives the history that a client goes on with: the person's
-// messages, and one item for all the rest.
+// compactResponse returns the compacted history: the person's messages, and one compaction item for everything else.
 func compactResponse(c *conversation, a *answer) []byte {
 	a.compaction = sideSummary
 	var output []outputItem

@@ -26,8 +26,7 @@ type responsesRequest struct {
 	} `json:"client_metadata"`
 }
 
-// An inputItem has the members of every type of item. Those whose shape varies
-// with the type stay raw.
+// An inputItem has the members of every type of item. Members whose shape depends on the type stay raw JSON.
 type inputItem struct {
 	Type      string           `json:"type"`
 	Role      string           `json:"role"`
@@ -80,8 +79,7 @@ func decodeResponses(body []byte) (*conversation, error) {
 	return c, nil
 }
 
-// addItem passes over the types that it does not know, since each release of a
-// client brings more.
+// addItem adds an input item. It ignores unknown types, since each release of a client adds new ones.
 func (c *conversation) addItem(item *inputItem) error {
 	switch {
 	case item.Type == "message", item.Type == "" && item.Role != "":

@@ -70,7 +70,7 @@ func (s *responseStream) addText(item *outputItem, chunks []string) {
 	s.addAbout(item, responseEvent{Type: "response.content_part.done", ContentIndex: first, Part: part})
 }
 
-// addInput streams what a call takes. Other items are whole from the start.
+// addInput streams the arguments or input of a call. Other items are complete from the start.
 func (s *responseStream) addInput(item *outputItem) {
 	switch {
 	case item.Arguments != nil:

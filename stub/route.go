@@ -50,16 +50,16 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-// keepRefused reads the body of a request that is refused whatever it holds. A
-// client that asks before it sends is spared the sending.
+// keepRefused records the body of a request that is refused regardless of its content. A client that sent Expect:
+// 100-continue never has to send the body.
 func (m *Model) keepRefused(w http.ResponseWriter, r *http.Request) {
 	if !asksFirst(r) {
-		body, _ := readBody(w, r) // one that cannot be read has no text
+		body, _ := readBody(w, r) // an unreadable body has no text to record
 		m.others.keep(&m.others.refused, body)
 	}
 }
 
-// likelyDialect is for a path that belongs to no one dialect.
+// likelyDialect guesses the dialect for a path that is not specific to one dialect.
 func likelyDialect(r *http.Request) *dialect {
 	switch {
 	case r.Header.Get("Anthropic-Version") != "", strings.Contains(r.URL.Path, "/messages/"):
@@ -84,7 +84,7 @@ func allowed(w http.ResponseWriter, r *http.Request, d *dialect, method string) 
 	return false
 }
 
-// authorized never repeats a key, since errors end up in logs and reports.
+// authorized checks the request's API key. Its errors never include a key, since errors end up in logs and reports.
 func (m *Model) authorized(w http.ResponseWriter, r *http.Request, d *dialect) bool {
 	if len(m.keys) == 0 {
 		return true

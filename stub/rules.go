@@ -15,8 +15,8 @@ type rule struct {
 	Rule
 	number          int
 	message, result condition
-	// meetings has an entry for each reply, nil unless it gathers.
-	meetings []*rendezvous
+	// barriers has an entry for each reply, nil unless it gathers.
+	barriers []*barrier
 	answered atomic.Int64
 }
 
@@ -29,7 +29,7 @@ func (c condition) holds(s string) bool {
 	return strings.Contains(s, c.text) && (c.re == nil || c.re.MatchString(s))
 }
 
-// groups is for a text of which the condition holds.
+// groups returns the submatches in s. The condition must hold for s.
 func (c condition) groups(s string) []string {
 	if c.re == nil || c.re.NumSubexp() == 0 {
 		return nil
@@ -37,18 +37,18 @@ func (c condition) groups(s string) []string {
 	return c.re.FindStringSubmatch(s)[1:]
 }
 
-// compile takes a script that has passed Check. It shares no memory with it.
+// compile prepares a script that has passed Check. The rules share no memory with the script.
 func compile(s Script) []*rule {
 	var rules []*rule
 	for i, given := range s.Rules {
 		r := &rule{Rule: given, number: i + 1, message: condition{text: given.Message}, result: condition{text: given.Result}}
 		r.message.re, _ = compileOptional(given.MessageRE)
 		r.result.re, _ = compileOptional(given.ResultRE)
-		r.Replies, r.meetings = slices.Clone(given.Replies), make([]*rendezvous, len(given.Replies))
+		r.Replies, r.barriers = slices.Clone(given.Replies), make([]*barrier, len(given.Replies))
 		for step, reply := range given.Replies {
 			r.Replies[step].Calls = slices.Clone(reply.Calls)
 			if reply.Gather > 0 {
-				r.meetings[step] = &rendezvous{quorum: reply.Gather}
+				r.barriers[step] = &barrier{quorum: reply.Gather}
 			}
 		}
 		rules = append(rules, r)
@@ -56,25 +56,25 @@ func compile(s Script) []*rule {
 	return rules
 }
 
-func (r *rule) spent() bool { return r.Times > 0 && r.answered.Load() >= int64(r.Times) }
+func (r *rule) usedUp() bool { return r.Times > 0 && r.answered.Load() >= int64(r.Times) }
 
-// take uses up one of the rule's times, if any is left.
+// take uses up one of the rule's Times, and reports whether one was left.
 func (r *rule) take() bool { return r.Times == 0 || r.answered.Add(1) <= int64(r.Times) }
 
-// A play is a rule's progress through one turn.
-type play struct {
+// A ruleState is a rule's progress through one turn.
+type ruleState struct {
 	*rule
-	// step is the index of its next reply.
+	// step is the index of the rule's next reply.
 	step int
 	// opening is the round at which a rule on the message may begin.
 	opening int
-	// trigger is the result at which it began.
+	// trigger is the tool result that started the rule.
 	trigger string
 }
 
 // ready reports whether the rule has a reply for the request that came after
 // these results.
-func (p *play) ready(results []string) bool {
+func (p *ruleState) ready(results []string) bool {
 	switch {
 	case p.step > 0:
 		return p.step < len(p.Replies)
@@ -87,16 +87,16 @@ func (p *play) ready(results []string) bool {
 	return p.result.holds(p.trigger)
 }
 
-// played reports whether the rule answered a round that no earlier rule did.
-func (p *play) played(t turn, round int, tools []tool) bool {
-	// The turn went on, so whatever answered then called a tool.
+// answeredRound reports whether the rule answered the given round, assuming that no earlier rule did.
+func (p *ruleState) answeredRound(t turn, round int, tools []tool) bool {
+	// The turn continued, so the reply in that round must have called a tool.
 	if !p.ready(t.results[:round]) || len(p.Replies[p.step].Calls) == 0 {
 		return false
 	}
-	if !p.spent() {
+	if !p.usedUp() {
 		return true
 	}
-	// Only the calls tell whether it was spent before that round or since.
+	// Only the calls in the history show whether the rule was used up before or after that round.
 	sent, made := p.reply(t.before(round), tools).calls, t.calls[round]
 	for _, call := range made {
 		if !slices.ContainsFunc(sent, call.echoes) {
@@ -106,32 +106,31 @@ func (p *play) played(t turn, round int, tools []tool) bool {
 	return len(sent) > 0 && len(made) >= len(sent)
 }
 
-// decide finds the reply to a turn. It learns how far each sequence has come
-// by playing the turn again from the person's message, so it keeps no state
-// for any client.
+// decide finds the reply to a turn. It works out how far each sequence has come by replaying the turn from the person's
+// message, so it keeps no state for any client.
 func decide(rules []*rule, t turn, tools []tool) reply {
-	var plays []*play
+	var states []*ruleState
 	for _, r := range rules {
 		if (r.Turn == 0 || r.Turn == t.number) && r.message.holds(t.text) {
-			plays = append(plays, &play{rule: r})
+			states = append(states, &ruleState{rule: r})
 		}
 	}
 	for round := range t.results {
-		i := slices.IndexFunc(plays, func(p *play) bool { return p.played(t, round, tools) })
+		i := slices.IndexFunc(states, func(p *ruleState) bool { return p.answeredRound(t, round, tools) })
 		if i < 0 {
 			continue
 		}
-		plays[i].step++
-		// A spent rule is passed over, so those after it still have the message to answer.
-		if plays[i].spent() {
-			for _, later := range plays[i+1:] {
+		states[i].step++
+		// A used-up rule is skipped, so the rules after it can still answer the message.
+		if states[i].usedUp() {
+			for _, later := range states[i+1:] {
 				if later.opening == round {
 					later.opening++
 				}
 			}
 		}
 	}
-	for _, p := range plays {
+	for _, p := range states {
 		if p.ready(t.results) && p.take() {
 			return p.reply(t, tools)
 		}
@@ -139,8 +138,7 @@ func decide(rules []*rule, t turn, tools []tool) reply {
 	return unscriptedReply(rules, t, tools)
 }
 
-// unscriptedReply is the markers' reply, or else the end of a turn whose rules
-// have run out.
+// unscriptedReply returns the marker's reply, or STUB-DONE if the turn's rules have run out of replies.
 func unscriptedReply(rules []*rule, t turn, tools []tool) reply {
 	r := markerReply(t, tools)
 	if r.unmatched && len(t.results) > 0 && slices.ContainsFunc(rules, func(r *rule) bool {
@@ -151,7 +149,7 @@ func unscriptedReply(rules []*rule, t turn, tools []tool) reply {
 	return r
 }
 
-func (p *play) reply(t turn, tools []tool) reply {
+func (p *ruleState) reply(t turn, tools []tool) reply {
 	given := p.Replies[p.step]
 	vars := bindings{
 		turn:   t,
@@ -169,7 +167,7 @@ func (p *play) reply(t turn, tools []tool) reply {
 		r = p.content(given, vars, tools)
 	}
 	r.rule, r.unmatched = p.number, false
-	r.faults = faults{pause: given.Pause, meeting: p.meetings[p.step], cutAfter: given.CutAfter, brokenJSON: given.BrokenJSON}
+	r.faults = faults{pause: given.Pause, barrier: p.barriers[p.step], cutAfter: given.CutAfter, brokenJSON: given.BrokenJSON}
 	return r
 }
 
@@ -188,7 +186,7 @@ func (r *rule) content(given Reply, vars bindings, tools []tool) reply {
 	return out
 }
 
-// fit returns the call in the client's own terms, and the kind of tool that it takes.
+// fit maps the call to one of the client's tools. It also returns the kind of tool that the call needs, for errors.
 func (c Call) fit(tools []tool, vars bindings) (*toolCall, string) {
 	switch {
 	case c.Run != "":
@@ -202,8 +200,8 @@ func (c Call) fit(tools []tool, vars bindings) (*toolCall, string) {
 	return namedCall(tools, name, vars.expandJSON(cmp.Or(strings.TrimSpace(c.Arguments), "{}"))), fmt.Sprintf("%q", name)
 }
 
-// words splits text into chunks, each a word and the space before it. The last
-// takes all that is left, so that a quoted file is not a million events.
+// words splits text into chunks, each a word with the space before it. The last chunk takes all the remaining text, so
+// that a quoted file does not become a million events.
 func words(text string) []string {
 	const most = 256
 	var chunks []string

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// A schema is as much of JSON Schema as it takes to make a value that fits.
+// A schema is the subset of JSON Schema that is needed to generate a valid value.
 type schema struct {
 	Type       json.RawMessage            `json:"type"` // a name, or a list of them
 	Properties map[string]json.RawMessage `json:"properties"`
@@ -33,7 +33,7 @@ type schema struct {
 	MinItems         int      `json:"minItems"`
 }
 
-// parseSchema makes what it can of a schema; one that is odd offers nothing.
+// parseSchema parses as much of a schema as it can, and ignores errors.
 func parseSchema(raw json.RawMessage) schema {
 	var s schema
 	_ = json.Unmarshal(raw, &s)
@@ -47,11 +47,10 @@ type sampler struct {
 	root schema
 	// text is the value of every string.
 	text string
-	// budget is the bytes left to read and write. It ends a schema that refers
-	// to itself or asks for a vast value.
+	// budget is the number of bytes left to read and write. It stops a schema that is recursive or asks for a huge value.
 	budget int
-	// sparing gives null where that is allowed, and only required properties.
-	sparing bool
+	// minimal makes the sampler use null where allowed, and only required properties.
+	minimal bool
 }
 
 const samplerBudget = 256 << 10
@@ -72,9 +71,9 @@ func (p *sampler) value(raw json.RawMessage, depth int) json.RawMessage {
 	switch {
 	case s.Const != nil:
 		return s.Const
-	case p.sparing && s.Default != nil:
+	case p.minimal && s.Default != nil:
 		return s.Default
-	case s.is("null") && (p.sparing || s.Type[0] == '"'):
+	case s.is("null") && (p.minimal || s.Type[0] == '"'):
 		return json.RawMessage("null")
 	case len(s.Enum) > 0:
 		return s.Enum[0]
@@ -113,7 +112,7 @@ func (p *sampler) definition(ref string) json.RawMessage {
 
 func (p *sampler) object(s schema, depth int) json.RawMessage {
 	names := s.Required
-	if !p.sparing && depth == 0 {
+	if !p.minimal && depth == 0 {
 		names = slices.Concat(names, slices.Sorted(maps.Keys(s.Properties)))
 	}
 	values := map[string]json.RawMessage{}

@@ -8,42 +8,37 @@ type Script struct {
 	Rules []Rule
 }
 
-// A Rule answers the requests for which all its conditions hold. One with no
-// condition answers every message.
+// A Rule answers the requests for which all its conditions hold. A rule with no condition answers every message.
 type Rule struct {
 	// Message is a substring of the person's latest message, and MessageRE a
 	// regular expression (RE2) that matches somewhere in it.
 	Message, MessageRE string
-	// Result and ResultRE are the same for the latest tool result of this turn.
-	// A rule with either matches only when there is one.
+	// Result and ResultRE match the latest tool result of this turn in the same way. A rule that sets either matches only
+	// if the turn has a result.
 	Result, ResultRE string
 	// Turn restricts the rule to the Nth message of the person in the request's
 	// history. Zero means any.
 	Turn int
-	// Times is how many requests the rule answers, from all clients together,
-	// before it is passed over. Zero means no limit.
+	// Times is how many requests the rule answers, from all clients together, before it is skipped. Zero means no limit.
 	Times int
-	// Replies is a sequence. The first answers the person's message or, in a
-	// rule on a result, the result that matched. Each later one answers the
-	// results of the calls before it, whatever they hold. The step is derived
-	// from the request's own history.
+	// Replies is a sequence. The first reply answers the person's message or, in a rule on a result, the result that
+	// matched. Each later reply answers the results of the previous reply's calls, whatever those results contain. The
+	// position in the sequence is derived from the request's own history.
 	//
-	// A sequence plays once in a turn, and its rule is then passed over, so no
-	// script keeps a client calling tools for ever. Results that nothing is
-	// left to answer get "STUB-DONE: " and the latest of them.
+	// A sequence runs once per turn, and its rule is then skipped, so no script keeps a client calling tools for ever. If
+	// no reply is left for a result, the model answers "STUB-DONE: " and the latest result.
 	Replies []Reply
 }
 
-// A Reply is one answer of the model. With no Text, Calls or Status it says
-// what the markers would, and only adds its faults to that.
+// A Reply is one answer of the model. A reply without Text, Calls or Status gives the marker's answer, with the reply's
+// faults added.
 //
 // In Text and in the fields of a [Call], ${message} is the person's message,
 // ${result} the latest tool result, and ${1} or ${name} a group of the rule's
 // expressions, numbered through MessageRE and then ResultRE. Any other $ stays
 // as it is, as in $1, ${HOME} and ${dir:-.}; $${name} gives ${name}.
 type Reply struct {
-	// Text is streamed a word to a chunk, ahead of any Calls, which take two
-	// chunks each.
+	// Text is streamed one word per chunk, before any Calls. Each call takes two chunks.
 	Text  string
 	Calls []Call
 	// Status, from 400 to 599, makes the reply an error in the dialect's own
@@ -61,8 +56,8 @@ type Reply struct {
 	// BrokenJSON ends a stream, after its first chunk, with an event that does
 	// not parse. A reply that is not streamed is half a JSON document.
 	BrokenJSON bool
-	// Gather is a rendezvous: the reply waits, as for a Pause, until so many
-	// clients wait on it at once. Those and later ones then go.
+	// Gather makes the reply wait, as for a Pause, until this many clients are waiting for it at once. After that, the
+	// reply no longer waits.
 	Gather int
 }
 

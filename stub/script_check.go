@@ -41,7 +41,7 @@ func (s Script) Check() []ScriptError {
 // A checker collects errors, and knows where in the script it is.
 type checker struct {
 	rule, reply int
-	// variables are those of the rule. They are nil if a bad expression hides them.
+	// variables lists the current rule's variables. It is nil if one of the rule's expressions does not compile.
 	variables []string
 	found     []ScriptError
 }

@@ -21,7 +21,7 @@ type exchange struct {
 }
 
 func (m *Model) serve(w http.ResponseWriter, r *http.Request, e endpoint) {
-	x, err := m.understand(w, r, e.dialect)
+	x, err := m.readRequest(w, r, e.dialect)
 	if err != nil {
 		m.journal.tally(&m.journal.counts.Refused)
 		e.dialect.refuse(w, asProblem(err))
@@ -40,8 +40,8 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request, e endpoint) {
 		if a.reply = decide(*m.rules.Load(), x.turn, x.callable()); a.slow && a.pause == 0 {
 			a.pause = m.slowPause
 		}
-		// The gate comes first, so that whoever sees the request finds it waiting.
-		stopped = m.gate.enter(r.Context(), a.pause, a.meeting)
+		// Enter the gate first, so that a request in the journal already counts as waiting.
+		stopped = m.gate.enter(r.Context(), a.pause, a.barrier)
 		a.serial = strconv.Itoa(m.journal.add(x.record(r, a.reply)))
 	}
 	if x.store && a.failure == nil {
@@ -58,7 +58,7 @@ func (m *Model) noteSideRequest(x *exchange) string {
 	return "side" + strconv.Itoa(m.journal.tally(&m.journal.counts.Side))
 }
 
-func (m *Model) understand(w http.ResponseWriter, r *http.Request, d *dialect) (*exchange, error) {
+func (m *Model) readRequest(w http.ResponseWriter, r *http.Request, d *dialect) (*exchange, error) {
 	body, err := readBody(w, r)
 	if err != nil {
 		drain(r)
@@ -93,8 +93,7 @@ func (m *Model) decode(r *http.Request, d *dialect, body []byte) (*exchange, err
 	}, nil
 }
 
-// record copies the strings that may be cut from longer ones, which they would
-// otherwise keep in memory.
+// record builds the journal entry. It clones substrings, which would otherwise keep their longer strings in memory.
 func (x *exchange) record(r *http.Request, rep reply) Request {
 	const longestModel = 256
 	client, _, err := net.SplitHostPort(r.RemoteAddr)

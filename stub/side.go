@@ -10,15 +10,15 @@ import (
 	"sync"
 )
 
-// A purpose is what a request is for. All but forTurn are side requests: those
-// that a client makes for itself, and that are no step of the conversation.
+// A purpose is what a request is for. Every purpose except forTurn is a side request: a request that a client makes for
+// itself, outside the conversation.
 type purpose int
 
 const (
 	forTurn purpose = iota
 	forTitle
 	forSummary
-	forErrand // a probe of the quota, a suggested prompt and the like
+	forOther // a probe of the quota, a suggested prompt and the like
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 	sideSummary = "STUB-SUMMARY: the scripted model keeps nothing of the earlier conversation."
 )
 
-// sideReply holds no marker, since clients feed it back into later requests.
+// sideReply answers a side request. The answer holds no marker, since clients feed it back into later requests.
 func sideReply(c *conversation, p purpose) reply {
 	switch {
 	case c.compact:
@@ -41,8 +41,8 @@ func sideReply(c *conversation, p purpose) reply {
 	return say("OK")
 }
 
-// isAgent recognises Claude Code, Codex and opencode, whose habits allow rules
-// that would misjudge a program of the user's own.
+// isAgent recognises Claude Code, Codex and opencode. Some heuristics are safe only for these clients, and would
+// misclassify a user's own program.
 func isAgent(h http.Header, c *conversation) bool {
 	name := strings.ToLower(h.Get("User-Agent"))
 	return c.metadata != "" || isClaudeCode(h) || strings.HasPrefix(name, "codex") || strings.HasPrefix(name, "opencode/")
@@ -53,8 +53,8 @@ func isClaudeCode(h http.Header) bool {
 	return h.Get("X-Claude-Code-Session-Id") != "" || strings.HasPrefix(name, "claude-cli/") || strings.HasPrefix(name, "claude-code/")
 }
 
-// purposeOf goes by the best evidence there is: what the client declares, then
-// the request's shape, then its words.
+// purposeOf classifies a request by the most reliable signal available: what the client declares, then the request's
+// shape, then its text.
 func purposeOf(h http.Header, c *conversation, t turn, fromAgent bool) purpose {
 	if c.compact {
 		return forSummary
@@ -64,17 +64,16 @@ func purposeOf(h http.Header, c *conversation, t turn, fromAgent bool) purpose {
 	}
 	switch {
 	case c.maxTokens == 1 && !hasMarker(t.text):
-		return forErrand
+		return forOther
 	case formatAsksForTitle(c.format, fromAgent), hasTitleLeadIn(c, fromAgent):
 		return forTitle
 	}
-	if p := wordedPurpose(h, c, t, fromAgent); p != forTurn {
+	if p := purposeFromText(h, c, t, fromAgent); p != forTurn {
 		return p
 	}
-	// An agent's turns offer tools. With those switched off, they still bring
-	// the agent's notes, or at least begin as the person began.
+	// An agent's turns offer tools. If tools are turned off, a turn still has the agent's notes, or at least begins with a marker.
 	if fromAgent && len(c.tools) == 0 && !beginsWithMarker(t.text) && !hasNotes(c) {
-		return forErrand
+		return forOther
 	}
 	return forTurn
 }
@@ -86,7 +85,7 @@ func declaredPurpose(h http.Header, c *conversation) (p purpose, declared bool) 
 	case "compaction":
 		return forSummary, true
 	case "auxiliary":
-		return forErrand, true
+		return forOther, true
 	}
 	if h.Get("X-Openai-Subagent") == "compact" {
 		return forSummary, true
@@ -99,23 +98,23 @@ func declaredPurpose(h http.Header, c *conversation) (p purpose, declared bool) 
 		Kind   string `json:"request_kind"`
 		Source string `json:"thread_source"`
 	}
-	_ = json.Unmarshal([]byte(metadata), &codex) // what does not parse declares nothing
+	_ = json.Unmarshal([]byte(metadata), &codex) // invalid metadata declares nothing
 	switch {
 	case strings.Contains(codex.Kind, "compact"):
 		return forSummary, true
 	case strings.Contains(codex.Source, "title"):
 		return forTitle, true
 	case codex.Kind != "" && codex.Kind != "turn", strings.Contains(codex.Source, "memory"), strings.Contains(codex.Source, "guardian"):
-		return forErrand, true
+		return forOther, true
 	case codex.Source == "user", codex.Source == "subagent":
 		return forTurn, codex.Kind == "turn"
 	}
-	// A thread that some feature began, to get data and not a conversation.
-	return forErrand, codex.Source != "" && c.format != nil
+	// A thread that a Codex feature started in order to get structured data.
+	return forOther, codex.Source != "" && c.format != nil
 }
 
-// formatAsksForTitle lets a program of the user's own ask for a book's title
-// and author.
+// formatAsksForTitle reports whether the output format asks for a session title. For other clients than agents, title
+// must be the only property, so that a user's program can ask for a book's title and author.
 func formatAsksForTitle(format json.RawMessage, fromAgent bool) bool {
 	if format == nil {
 		return false
@@ -124,8 +123,8 @@ func formatAsksForTitle(format json.RawMessage, fromAgent bool) bool {
 	return properties["title"] != nil && (fromAgent || len(properties) == 1)
 }
 
-// hasTitleLeadIn recognises a line of the client's own ahead of the person's
-// first message, with no tools. That is how opencode asks for a title.
+// hasTitleLeadIn reports whether the client put its own line before the person's first message and offers no tools.
+// That is how opencode asks for a title.
 func hasTitleLeadIn(c *conversation, fromAgent bool) bool {
 	if len(c.tools) > 0 || c.has(byAssistant) || !c.has(bySystem) {
 		return false
@@ -142,16 +141,16 @@ func hasTitleLeadIn(c *conversation, fromAgent bool) bool {
 	return fromAgent || asksForTitle(own[0])
 }
 
-func wordedPurpose(h http.Header, c *conversation, t turn, fromAgent bool) purpose {
-	// A client's prompt for a summary runs to paragraphs; a person's is a line.
+func purposeFromText(h http.Header, c *conversation, t turn, fromAgent bool) purpose {
+	// A client's summary prompt is several paragraphs long, while a person's is one line.
 	const shortestSummaryPrompt = 160
 	ask := lastOwnPart(c, fromAgent)
 	toolless := len(c.tools) == 0
 	switch {
 	case !toolless && hasMarker(ask) && !quotesMarker(ask):
 		return forTurn
-	case isClaudeCode(h) && (ask == "Warmup" || errandWords().MatchString(ask)):
-		return forErrand
+	case isClaudeCode(h) && (ask == "Warmup" || otherWords().MatchString(ask)):
+		return forOther
 	case toolless && systemSays(c, asksForTitle):
 		return forTitle
 	case beginsWithMarker(ask), !fromAgent && hasMarker(t.text):
@@ -166,31 +165,29 @@ func wordedPurpose(h http.Header, c *conversation, t turn, fromAgent bool) purpo
 }
 
 const (
-	askingVerb = `\b(generate|write|create|provide|produce|suggest|update|come up with)\b[^.\n]{0,60}`
-	theTalk    = `\b(conversation|session|chat|thread)s?\b`
+	askingVerb       = `\b(generate|write|create|provide|produce|suggest|update|come up with)\b[^.\n]{0,60}`
+	conversationNoun = `\b(conversation|session|chat|thread)s?\b`
 )
 
-// lazyRegexp compiles at first use. Every agent links this package, and only
-// the model's needs the expressions.
+// lazyRegexp compiles at first use. Every machine's agent links this package, but only the model's agent needs the expressions.
 func lazyRegexp(expr string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
 
 var (
-	titleWords = lazyRegexp(askingVerb + `\btitle\b[^.\n]{0,80}` + theTalk + `|` + askingVerb + theTalk + ` title\b` +
+	titleWords = lazyRegexp(askingVerb + `\btitle\b[^.\n]{0,80}` + conversationNoun + `|` + askingVerb + conversationNoun + ` title\b` +
 		`|\btitle generator\b|\bnaming a (\w+ )?session\b|\bnew conversation topic\b`)
-	summaryWords = lazyRegexp(askingVerb + `\b(summary\b|prompt for continuing)[^.\n]{0,60}` + theTalk +
-		`|\bsummari[sz](e|ing) (\w+ ){0,3}` + theTalk + `|\bhandoff summary\b|\bcontext (checkpoint )?(compaction|summari[sz]ation)\b`)
-	errandWords = lazyRegexp(`^(\[SUGGESTION MODE|The user stepped away|Describe your most recent action)`)
-	// quotation matches the end of a text whose next word is quoted: after a
-	// speaker's label, inside open quotes, or among the instructions that Claude
-	// Code passes on from /compact. A prompt's first line is its own.
+	summaryWords = lazyRegexp(askingVerb + `\b(summary\b|prompt for continuing)[^.\n]{0,60}` + conversationNoun +
+		`|\bsummari[sz](e|ing) (\w+ ){0,3}` + conversationNoun + `|\bhandoff summary\b|\bcontext (checkpoint )?(compaction|summari[sz]ation)\b`)
+	otherWords = lazyRegexp(`^(\[SUGGESTION MODE|The user stepped away|Describe your most recent action)`)
+	// quotation matches the end of a text whose next word is quoted: after a speaker's label, inside open quotes, or among
+	// the instructions that Claude Code passes on from /compact. The first line of a prompt never counts as quoted.
 	quotation = lazyRegexp(`(?i)\n[ \t]*(>|\[?(user|human|assistant|previous)\]?:)[^\n]*$` +
 		`|\n[^"\n]*("[^"\n]*"[^"\n]*)*"[^"\n]*$|\nAdditional Instructions:\n(?s:.*)$`)
 )
 
-// quotesMarker reports whether text cites its first marker, as a client's
-// prompt does that repeats some of the conversation.
+// quotesMarker reports whether the first marker in text is quoted, as in a client's prompt that repeats part of the
+// conversation.
 func quotesMarker(text string) bool {
 	const reach = 4096 // spares a long message the cost of the expression
 	name, _ := firstMarker(text)
@@ -204,9 +201,8 @@ func asksForSummary(text string) bool {
 	return opensWith(text, summaryWords, "summar", "continuing", "compaction")
 }
 
-// opensWith looks for an instruction where prompts put it: near the start, and
-// ahead of any marker that they quote. No match lacks all the hints, which
-// spare most requests the cost of the expression.
+// opensWith looks for an instruction near the start of text, before any marker. Every match contains one of the hints,
+// so checking the hints first saves running the expression on most requests.
 func opensWith(text string, words func() *regexp.Regexp, hints ...string) bool {
 	const opening = 1500
 	head, _, _ := strings.Cut(text[:min(len(text), opening)], markerPrefix)
@@ -214,7 +210,7 @@ func opensWith(text string, words func() *regexp.Regexp, hints ...string) bool {
 	return slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(head, hint) }) && words().MatchString(head)
 }
 
-// systemSays looks at a system prompt's first sentences, which give its job.
+// systemSays applies asks to the first sentences of the system prompt, which state the task.
 func systemSays(c *conversation, asks func(string) bool) bool {
 	const opening = 300
 	return slices.ContainsFunc(c.messages, func(m message) bool {

@@ -12,9 +12,8 @@ const (
 	storeLength = 10_000
 )
 
-// A store serves previous_response_id. It keeps not a response's history but
-// where that history stood, which is all that a later reply depends on. The
-// oldest go first. The zero value is empty.
+// A store supports previous_response_id. For each response it keeps only the state of the turn, which is all that a
+// later reply depends on. The oldest entries are evicted first. The zero value is empty.
 type store struct {
 	mu     sync.Mutex
 	byID   map[string]stored
@@ -36,7 +35,7 @@ func (s *store) get(id string) (stored, bool) {
 }
 
 func (s *store) put(id string, t turn, offered []tool) {
-	const overhead = 64 // of each string's or tool's place in a slice
+	const overhead = 64 // approximate bytes for each slice element
 	t.text = strings.Clone(t.text)
 	entry := stored{turn: t, weight: len(t.text)}
 	for _, result := range t.results {

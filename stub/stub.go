@@ -89,29 +89,25 @@ func (m *Model) SetScript(script Script) error {
 // A reply that is not streamed stops before its first byte.
 func (m *Model) Hold() { m.gate.hold() }
 
-// Gather is a rendezvous: it stops replies as Hold does until n are waiting at
-// once, then lets those and later ones go. It returns at once. A client that
-// leaves no longer counts, so one client cannot satisfy it by retrying.
+// Gather stops replies, as Hold does, until n replies are waiting at once, and then lets all replies go. Gather itself
+// returns at once. A client that disconnects no longer counts, so one client cannot reach n by retrying.
 func (m *Model) Gather(n int) { m.gate.gather(n) }
 
-// Release lets every waiting reply finish, and later ones too: neither
-// PROBE-SLOW nor a script pauses again before the next Hold. Only a script's
-// rendezvous at which nobody waits stays in force, since it has yet to prove
-// anything.
+// Release lets all waiting and later replies finish: neither PROBE-SLOW nor a script pauses again before the next Hold.
+// The exception is a script's Gather at which no client is waiting yet, which stays in force.
 func (m *Model) Release() { m.gate.release() }
 
 // Waiting counts the replies that are now held, paused or gathering.
 func (m *Model) Waiting() int { return m.gate.waiting() }
 
-// Requests lists the turns of conversation that have arrived, held ones
-// included, in order. Side requests and refused ones are not among them. It
-// keeps the latest 50,000, so find one by its Number, and the total by
-// [Model.Counts].
+// Requests lists the conversation requests that have arrived, in order, including held requests. It leaves out side
+// requests and refused requests. Only the latest 50,000 are kept, so identify a request by its Number, and get the
+// total from [Model.Counts].
 func (m *Model) Requests() []Request { return m.journal.list() }
 
 // Counts says how many requests of each kind have arrived.
 func (m *Model) Counts() Counts { return m.journal.totals() }
 
-// Await blocks until n turns' requests have arrived in all, or ctx is done.
-// Those whose replies are stopped already count in [Model.Waiting] by then.
+// Await blocks until n conversation requests have arrived in total, or ctx is done. When it returns, any stopped
+// replies to those requests are already counted by [Model.Waiting].
 func (m *Model) Await(ctx context.Context, n int) error { return m.journal.await(ctx, n) }

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 )
 
-// A toolChoice is a request's tool_choice, as far as it forbids calls.
+// A toolChoice is the part of a request's tool_choice that restricts which tools may be called.
 type toolChoice struct {
 	// only, unless it is nil, names the tools and namespaces that may be called.
 	only map[string]bool

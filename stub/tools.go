@@ -81,8 +81,8 @@ func quotePath(path string) string {
 	return quote(path)
 }
 
-// findCall picks the tool with the best word in its name, and the shortest
-// name, among those that take the arguments.
+// findCall picks, among the tools that accept the arguments, the tool with the earliest of the words in its name. The
+// shorter name wins a tie.
 func findCall(tools []tool, words []string, args ...argument) *toolCall {
 	for _, word := range words {
 		var best *toolCall
@@ -116,7 +116,7 @@ func nameWords(name string) []string {
 	return strings.FieldsFunc(b.String(), func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
-// call gives the tool the arguments, or returns nil if one has no place.
+// call returns a call of the tool with the arguments, or nil if the tool has no parameter for one of them.
 func (t tool) call(args []argument) *toolCall {
 	switch {
 	case t.kind == functionTool:
@@ -149,8 +149,8 @@ func (t tool) callFunction(args []argument) *toolCall {
 			return nil
 		}
 	}
-	filler := sampler{root: s, text: "scripted probe", budget: samplerBudget, sparing: true}
-	filler.fill(values, s, s.Required, 0)
+	defaults := sampler{root: s, text: "scripted probe", budget: samplerBudget, minimal: true}
+	defaults.fill(values, s, s.Required, 0)
 	return t.callWith(string(encode(values)))
 }
 

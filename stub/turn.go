@@ -18,7 +18,7 @@ type turn struct {
 	pending []toolCall
 }
 
-// result is the latest, or "" if there is none.
+// result returns the latest tool result, or "" if there is none.
 func (t turn) result() string {
 	if len(t.results) == 0 {
 		return ""

@@ -9,7 +9,7 @@ import (
 // variable matches ${name}, and $${name}, which escapes it.
 var variable = regexp.MustCompile(`\$(\$?)\{(\w+)\}`)
 
-// belongsToShell holds for a name in capitals, which no script need declare.
+// belongsToShell reports whether a name is in capitals. Such a name is left for the shell, and a script need not declare it.
 func belongsToShell(name string) bool {
 	return name == strings.ToUpper(name) && name != strings.ToLower(name)
 }
@@ -48,7 +48,7 @@ func variableNames(message, result *regexp.Regexp) []string {
 // bindings are the values of a rule's variables for one request.
 type bindings struct {
 	turn turn
-	// names and groups go together, in the order of groupNames.
+	// names and groups are parallel slices, in the order of groupNames.
 	names, groups []string
 }
 

@@ -11,8 +11,7 @@ type Command struct {
 	User       string
 	Dir        string
 	Umask      *uint32
-	// Terminal and OpenStdin keep a program such as a bare shell from ending
-	// for want of input.
+	// Terminal and OpenStdin keep a program such as a bare shell from exiting because it has no input.
 	Terminal  bool
 	OpenStdin bool
 	// PID1 makes the command process 1, with the agent beside it.
@@ -42,7 +41,7 @@ type Hook struct {
 	Env  []string
 }
 
-// A Dependency holds a command back until another machine's is far enough.
+// A Dependency delays a machine's command until another machine's command meets a condition.
 type Dependency struct {
 	Machine   string
 	Condition Condition

@@ -35,8 +35,8 @@ type Container struct {
 	Limits            Limits
 }
 
-// A Namespace is a machine's own (the zero value), that of another Machine,
-// or what the daemon makes of Mode, such as "none".
+// A Namespace says which namespace a machine uses: its own (the zero value), another Machine's, or a Docker Mode such
+// as "none".
 type Namespace struct {
 	Machine string
 	Mode    string
@@ -97,7 +97,7 @@ type Mount struct {
 	Options []string
 	// NoCopy leaves a new volume empty, whatever the image has at Target.
 	NoCopy bool
-	// CreateSource has a missing bind source made as a folder.
+	// CreateSource creates a missing bind source as a folder.
 	CreateSource bool
 	Pos          Pos
 }
@@ -109,7 +109,7 @@ type File struct {
 	Content  string
 	Target   string
 	UID, GID int
-	// A zero Mode lets anyone read it, and run it if its source can be run.
+	// A zero Mode makes the file readable by all, and executable if its source is executable.
 	Mode fs.FileMode
 	Pos  Pos
 }

@@ -12,8 +12,8 @@ type Layout string
 const (
 	// Distinct gives each its own user, home and workspace. It is the default.
 	Distinct Layout = "distinct"
-	// Same is the control: one user, and one home and workspace, storage
-	// included, as on the single host where every path exists on both ends.
+	// Same is the control: surfaces and engines share one user, one home and one workspace, including the storage, as on a
+	// single host.
 	Same Layout = "same"
 )
 
@@ -22,9 +22,8 @@ const (
 	firstUID  = 2001
 )
 
-// ApplyDefaults gives surfaces and engines the user, home and workspace that
-// they lack and a /tmp of their own, under the given layout. An empty layout
-// means Distinct.
+// ApplyDefaults sets the layout, and gives each surface and engine a default user, home and workspace and its own /tmp.
+// An empty layout means Distinct.
 func (t *Topology) ApplyDefaults(layout Layout) error {
 	switch layout {
 	case "", Distinct:
@@ -60,7 +59,7 @@ func (t *Topology) ApplyDefaults(layout Layout) error {
 func defaultHome(name string) string      { return "/opt/" + name + "-home" }
 func defaultWorkspace(name string) string { return "/srv/" + name + "-work/project" }
 
-// share moves a machine onto the user and storage that Same has in common.
+// share gives a machine the user and storage that all machines share under the layout Same.
 func (t *Topology) share(m *Machine) {
 	m.User, m.UID = "shared-user", sharedUID
 	m.Home, m.Workspace = "/opt/shared-home", "/srv/shared-work/project"

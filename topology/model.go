@@ -4,13 +4,13 @@ package topology
 type Script struct {
 	// File is its path on the host; empty for none.
 	File string
-	// Origin, if set, is where its problems are reported: the file that it was
-	// unpacked from, and the line before its first.
+	// Origin, if set, is where the script's problems are reported: the file that the script was unpacked from, and the line
+	// before the script's first line.
 	Origin Pos
 }
 
-// UseRealProvider points engines at real providers, with the keys in this
-// process's environment, and gives the network "default" a way out.
+// UseRealProvider points engines at real model providers, with the keys in this process's environment. It also gives
+// the network "default" outside access.
 func (t *Topology) UseRealProvider() {
 	t.RealProvider = true
 	for i := range t.Networks {

@@ -12,10 +12,10 @@ import (
 type Network struct {
 	Name     string
 	External string
-	// Internal networks have no way out.
+	// An Internal network has no outside access.
 	Internal bool
 	IPv6     bool
-	// Subnets are the ranges that the file pins. With none, one is picked.
+	// Subnets are the fixed address ranges from the file. If there are none, the lab picks a range.
 	Subnets    []Subnet
 	DriverOpts map[string]string
 	Labels     map[string]string
@@ -68,8 +68,7 @@ func (t *Topology) Logins(name string) []string {
 	return slices.DeleteFunc(t.Peers(name), func(peer string) bool { return t.Machine(peer).Role != Engine })
 }
 
-// Attachments lists the networks that the named machine is on, be it through
-// the network namespace of another.
+// Attachments lists the networks that the named machine is on, directly or through another machine's network namespace.
 func (t *Topology) Attachments(name string) []Attachment {
 	if m := t.namespaceOwner(name); m != nil {
 		return m.Networks
@@ -79,7 +78,7 @@ func (t *Topology) Attachments(name string) []Attachment {
 
 func (t *Topology) namespaceOwner(name string) *Machine {
 	m := t.Machine(name)
-	for range t.Machines { // bounded, should namespaces refer to each other
+	for range t.Machines { // bounded, in case namespaces refer to each other
 		if m == nil || m.Container.Network.Machine == "" {
 			break
 		}

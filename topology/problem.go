@@ -14,7 +14,7 @@ type Pos struct {
 	Line, Column int
 }
 
-// String gives "file:line:column", less the parts that are not known.
+// String returns "file:line:column", without the parts that are not known.
 func (p Pos) String() string {
 	switch {
 	case p.Line == 0:

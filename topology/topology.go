@@ -1,6 +1,5 @@
-// Package topology says what a lab should be, as plain values that can be
-// checked and printed with no Docker. Package compose makes them from Compose
-// files, and package machines brings them to life.
+// Package topology describes a lab as plain values that can be checked and printed without Docker. Package compose
+// builds these values from Compose files, and package machines starts labs from them.
 //
 //	t, err := compose.Load(ctx, compose.Options{})
 //	...
@@ -18,18 +17,17 @@ const MaxMachines = 64
 
 // A Topology is the plan of one lab.
 type Topology struct {
-	// Files are the Compose files it was read from; none for the default.
+	// Files are the Compose files that the topology was read from. The default topology has none.
 	Files    []string
 	Layout   Layout
 	Machines []Machine
 	Networks []Network
 	Volumes  []Volume
-	// WatchPaths has the lab note each lookup of a path that is private to
-	// another machine.
+	// WatchPaths makes the lab record each lookup of a path that is private to another machine.
 	WatchPaths bool
 	// RealProvider is set by [Topology.UseRealProvider].
 	RealProvider bool
-	// Warnings name what the files ask for and a lab does differently.
+	// Warnings list the settings in the files that a lab ignores or handles differently from Compose.
 	Warnings Problems
 }
 

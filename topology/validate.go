@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// Validate returns, as [Problems], every reason why no lab could be started
-// from t. Whether private paths really are private is for a lab's proof to say.
+// Validate returns, as [Problems], every reason why a lab cannot be started from t. It does not check that private
+// paths really are private; a running lab's proof does that.
 func (t *Topology) Validate() error {
 	if n := len(t.Machines); n > MaxMachines {
 		return Problems{{
@@ -71,7 +71,8 @@ func (t *Topology) validateRole(m *Machine, report reporter) {
 	}
 }
 
-// validateChoices refuses values that are none of this package's constants. Only a topology written by hand has any.
+// validateChoices rejects values that are not among this package's constants. Only a topology built in Go code can have
+// such values.
 func validateChoices(m *Machine, report reporter) {
 	for _, trait := range m.Traits {
 		if !slices.Contains(Traits(), trait) {

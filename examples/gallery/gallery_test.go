@@ -9,7 +9,7 @@ import (
 	"github.com/twomachine/twomachine/scenarios/scenariotest"
 )
 
-// Each night all are run. Otherwise all are checked, and two are run.
+// The nightly run runs every scenario. Other runs load every scenario and run two.
 func TestGallery(t *testing.T) {
 	if labtest.Nightly {
 		scenariotest.Run(t, ".", scenariotest.Options{Strict: true})

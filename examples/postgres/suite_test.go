@@ -46,7 +46,7 @@ func localImage(t *testing.T) string {
 	}
 	name := strings.TrimSpace(string(out))
 
-	// The script spells the label out, and prune --cache goes by it.
+	// The script has its own copy of the label's name, and prune --cache finds the image by that label.
 	cached, err := client.List(t.Context(), docker.CacheLabel+"=postgres", docker.KindImage)
 	labtest.Must(t, err)
 	if len(cached) == 0 {

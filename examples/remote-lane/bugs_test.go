@@ -83,31 +83,31 @@ func TestSeededBugs(t *testing.T) {
 	labtest.Must(t, err)
 	t.Cleanup(func() { labtest.Must(t, daemon.Close()) })
 
-	try := func(name string, tr trial, want catch) {
+	try := func(name string, tr labRun, want catch) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			tr.run(t, daemon, want)
 		})
 	}
-	try("no bug/passes on two machines", trial{file: coincidence, lane: ordinaryLane}, catch{})
+	try("no bug/passes on two machines", labRun{file: coincidence, lane: ordinaryLane}, catch{})
 	for i, bug := range bugs {
 		lane := seededLane(bug.name)
-		try(bug.name+"/fails the suite", trial{file: bug.scenario, lane: lane}, bug.suite)
+		try(bug.name+"/fails the suite", labRun{file: bug.scenario, lane: lane}, bug.suite)
 		if bug.coincidence != (catch{}) && (labtest.Nightly || i == 0) {
-			try(bug.name+"/fails on two machines", trial{file: coincidence, lane: lane}, bug.coincidence)
-			try(bug.name+"/passes on one", trial{file: coincidence, lane: lane, layout: topology.Same}, catch{})
+			try(bug.name+"/fails on two machines", labRun{file: coincidence, lane: lane}, bug.coincidence)
+			try(bug.name+"/passes on one", labRun{file: coincidence, lane: lane, layout: topology.Same}, catch{})
 		}
 	}
 }
 
-// A trial is one run of a scenario with some build of lane.
-type trial struct {
+// A labRun is one run of a scenario with some build of lane.
+type labRun struct {
 	file, lane string
 	layout     topology.Layout
 }
 
 // run wants the scenario to fail as given or, for the zero catch, to pass.
-func (tr trial) run(t *testing.T, daemon *machines.Daemon, want catch) {
+func (tr labRun) run(t *testing.T, daemon *machines.Daemon, want catch) {
 	s, err := scenarios.Load(t.Context(), tr.file, compose.Options{Layout: tr.layout})
 	labtest.Must(t, err)
 	defer s.Close()
@@ -134,7 +134,7 @@ func (tr trial) run(t *testing.T, daemon *machines.Daemon, want catch) {
 	}
 }
 
-// This needs no daemon, so an edit of lane that strands a bug shows anywhere.
+// This test needs no daemon, so every test run notices an edit of lane after which a bug no longer applies.
 func TestEveryBugIsListedAndApplies(t *testing.T) {
 	var want []string
 	for _, name := range slices.Sorted(slices.Values(bugNames())) {

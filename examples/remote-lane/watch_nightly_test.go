@@ -19,13 +19,13 @@ func TestNightlyWatchingCatchesEveryPathBug(t *testing.T) {
 			continue
 		}
 		t.Run(bug.name, func(t *testing.T) {
-			trial{file: hidden, lane: seededLane(bug.name)}.run(t, daemon, watchedBugs[bug.name])
-			trial{file: hidden, lane: seededLane(bug.name), layout: topology.Same}.run(t, daemon, catch{})
+			labRun{file: hidden, lane: seededLane(bug.name)}.run(t, daemon, watchedBugs[bug.name])
+			labRun{file: hidden, lane: seededLane(bug.name), layout: topology.Same}.run(t, daemon, catch{})
 		})
 	}
 }
 
 func TestNightlyWatchingFindsNothingInTheCorrectLane(t *testing.T) {
-	trial{file: hidden, lane: ordinaryLane}.run(t, watchingDaemon(t), catch{})
+	labRun{file: hidden, lane: ordinaryLane}.run(t, watchingDaemon(t), catch{})
 	scenariotest.Run(t, ".", scenariotest.Options{WatchPaths: true})
 }

@@ -40,7 +40,7 @@ func watchingDaemon(t *testing.T) *machines.Daemon {
 func TestWatchingCatchesAHiddenBug(t *testing.T) {
 	const bug = "tilde-expanded-on-surface"
 	seed(t, []string{bug})
-	trial{file: hidden, lane: seededLane(bug)}.run(t, watchingDaemon(t), watchedBugs[bug])
+	labRun{file: hidden, lane: seededLane(bug)}.run(t, watchingDaemon(t), watchedBugs[bug])
 }
 
 func TestWatchingAllowsWhatIsMeant(t *testing.T) {

@@ -14,12 +14,10 @@ import (
 	"slices"
 )
 
-// trailer ends every stream, since tar cannot tell one that was cut between
-// two files from a whole one.
+// trailer ends every stream, since tar cannot distinguish a complete stream from a stream that was cut between two files.
 const trailer = "/end"
 
-// Walk calls visit for root, following a link there, and for the files, folders
-// and links below it.
+// Walk calls visit for root and for the files, folders and links below it. If root is a symbolic link, Walk follows it.
 func Walk(root string, visit func(rel, path string, info fs.FileInfo) error) error {
 	return WalkAll(root, func(rel, path string, info fs.FileInfo) error {
 		if isSpecial(info) {
@@ -29,7 +27,7 @@ func Walk(root string, visit func(rel, path string, info fs.FileInfo) error) err
 	})
 }
 
-// WalkAll is Walk for the sockets, devices and pipes below root too.
+// WalkAll is like Walk, but also visits sockets, devices and pipes.
 func WalkAll(root string, visit func(rel, path string, info fs.FileInfo) error) error {
 	if _, err := os.Stat(root); err != nil {
 		return err
@@ -65,7 +63,7 @@ func Pack(w io.Writer, root string) error {
 	return end(tw)
 }
 
-// PackFile writes what Pack would for one file, given its header from Pack.
+// PackFile writes the same stream as Pack does for a single file, given the header that Pack wrote for that file.
 func PackFile(w io.Writer, h *tar.Header, content io.Reader) error {
 	tw := tar.NewWriter(w)
 	if err := tw.WriteHeader(h); err != nil {
@@ -84,7 +82,7 @@ func end(tw *tar.Writer) error {
 	return tw.Close()
 }
 
-// Add writes one file, folder or link to an archive, as root's.
+// Add writes one file, folder or link to an archive, with root as its owner.
 func Add(tw *tar.Writer, name, path string, info fs.FileInfo) error {
 	h := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatGNU}
 	switch {
@@ -114,7 +112,7 @@ func Add(tw *tar.Writer, name, path string, info fs.FileInfo) error {
 	return nil
 }
 
-// An Owner is given what Unpack writes.
+// An Owner is the user and group that own the files that Unpack writes.
 type Owner struct{ UID, GID int }
 
 // Unpack writes a packed stream to dest, whose parent must exist. Whatever
@@ -167,7 +165,7 @@ func next(tr *tar.Reader) (*tar.Header, error) {
 	case errors.Is(err, io.EOF):
 		return nil, io.ErrUnexpectedEOF
 	case h != nil && h.Name == trailer:
-		// All has arrived. Tar's own end is read so that the sender can finish.
+		// The stream is complete. Read tar's end marker too, so that the sender can finish.
 		_, _ = tr.Next()
 		return nil, nil
 	case err == nil && h.Typeflag != tar.TypeReg && h.Typeflag != tar.TypeDir && h.Typeflag != tar.TypeSymlink:

@@ -92,9 +92,8 @@ func TestAFileIsReplacedAndNotWrittenThroughAHardLink(t *testing.T) {
 	wantSame(t, describe(t, dir+"/outside"), before)
 }
 
-// FuzzUnpack makes each line a member: its type, name and target. Few changes to
-// a stream's own bytes would pass tar's checksums. An absolute name starts at the
-// destination's parent.
+// FuzzUnpack turns each line into a tar member with a type, name and target, since few mutations of raw bytes would
+// pass tar's checksums. An absolute name starts at the destination's parent.
 func FuzzUnpack(f *testing.F) {
 	f.Add("5 d\n2 d/l ../../outside\n0 d/l/file")
 	f.Add("2 l /outside\n5 l\n0 /outside/file\n1 h ../outside/file\n0 h")

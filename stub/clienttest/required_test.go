@@ -16,8 +16,8 @@ import (
 	"github.com/twomachine/twomachine/stub"
 )
 
-// missing lists the members that an SDK's type marks as required, and that the
-// JSON behind v lacks. These SDKs do not mind, and stricter clients do.
+// missing lists the members that an SDK's type marks as required, and that the JSON behind v lacks. These SDKs accept
+// missing members, but stricter clients do not.
 func missing(v reflect.Value) (names []string) {
 	if v.Kind() == reflect.Slice {
 		for i := range v.Len() {

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// maxAttachment bounds a file, which both halves hold in memory.
+// maxAttachment limits the size of a file, which the surface and the engine both hold in memory.
 const maxAttachment = 16 << 20
 
 // loadAttachment reads a file of the surface. A relative path starts at the
@@ -50,7 +50,7 @@ func (a *attachment) store(home string) (string, error) {
 	return path, nil
 }
 
-// replaceFile never shows half a file to another chat that is reading it.
+// replaceFile writes a file atomically, so that another chat never reads half of it.
 func replaceFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err

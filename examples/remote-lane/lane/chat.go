@@ -14,11 +14,11 @@ import (
 )
 
 type chatOptions struct {
-	target     target
-	session    string
-	once       string
-	persistent bool
-	patience   time.Duration
+	target        target
+	session       string
+	once          string
+	persistent    bool
+	redialTimeout time.Duration
 }
 
 func parseChat(args []string) (chatOptions, error) {
@@ -35,7 +35,7 @@ func parseChat(args []string) (chatOptions, error) {
 	})
 	flags.BoolVar(&opts.persistent, "persistent", false, "")
 	flags.Func("patience", "", func(text string) (err error) {
-		if opts.patience, err = time.ParseDuration(text); err != nil || opts.patience <= 0 {
+		if opts.redialTimeout, err = time.ParseDuration(text); err != nil || opts.redialTimeout <= 0 {
 			return errors.New("want a time above zero, such as 90s")
 		}
 		return nil
@@ -48,8 +48,8 @@ func parseChat(args []string) (chatOptions, error) {
 		return opts, usageError(err.Error())
 	case flags.NArg() > 0:
 		return opts, usageError(fmt.Sprintf("unexpected argument %q; a message goes after --once", flags.Arg(0)))
-	case opts.patience == 0:
-		opts.patience = 30 * time.Second
+	case opts.redialTimeout == 0:
+		opts.redialTimeout = 30 * time.Second
 	case !opts.persistent:
 		return opts, usageError("--patience needs --persistent: a one-shot engine ends with its link")
 	}
@@ -65,7 +65,7 @@ func chat(args []string, con console) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal does not wait for the goodbye
+	context.AfterFunc(ctx, stop) // a second signal exits without saying bye to the engine
 
 	// The screen opens after the handshake, in which ssh may want the terminal.
 	out := &display{view: newLineView(con)}

@@ -11,19 +11,19 @@ import (
 // A client is the surface's end of a chat, over as many links as that takes.
 // It is not safe for concurrent use.
 type client struct {
-	host     string
-	hello    hello
-	patience time.Duration
-	out      *display
+	host          string
+	hello         hello
+	redialTimeout time.Duration
+	out           *display
 
-	link    *sshLink // nil until the first is dialled
+	link    *sshLink // nil until the first dial
 	welcome welcome
 	asked   int // the number of the latest task
 }
 
 // newClient dials nothing yet. The caller closes the client.
 func newClient(opts chatOptions, out *display) *client {
-	return &client{host: opts.target.host, patience: opts.patience, out: out, hello: hello{
+	return &client{host: opts.target.host, redialTimeout: opts.redialTimeout, out: out, hello: hello{
 		Version:    protocolVersion,
 		Workspace:  filePath(opts.target.workspace),
 		Session:    filePath(opts.session),
@@ -49,7 +49,7 @@ func (e *linkError) Error() string {
 	return e.message + ": " + e.cause.Error()
 }
 
-// broken closes the link, to learn why it failed.
+// broken closes the link, and returns an error that says why the link failed.
 func (c *client) broken(message string) error { return &linkError{message, c.link.Close()} }
 
 // resumable reports whether there is a persistent engine to come back to.
@@ -88,7 +88,7 @@ func (c *client) connect(ctx context.Context) error {
 	}
 }
 
-// introduce shows what the engine made of the paths that it was given.
+// introduce shows the paths as the engine resolved them.
 func (c *client) introduce() {
 	c.out.note(fmt.Sprintf("working in %s:%s", c.host, c.welcome.Workspace))
 	c.out.note(fmt.Sprintf("the journal is %s:%s", c.host, c.welcome.Session))
@@ -108,7 +108,7 @@ func (c *client) say(ctx context.Context, text string) error {
 	})
 }
 
-// attach sends a file, of which the model hears with the next message.
+// attach sends a file. The model is told its path with the next message.
 func (c *client) attach(ctx context.Context, a *attachment) error {
 	return c.ask(ctx, task{Attach: a}, func(e event) {
 		c.out.note(fmt.Sprintf("attached %s as %s:%s", a.Name, c.host, e.Stored))
@@ -120,22 +120,21 @@ func (c *client) attach(ctx context.Context, a *attachment) error {
 func (c *client) ask(ctx context.Context, t task, show func(event)) error {
 	c.asked++
 	t.Number = c.asked
-	// Only progress renews the patience, so that it also bounds a link that
-	// comes up and fails again without end.
-	patience := c.patience
+	// Only progress resets the timeout, so it also limits a link that keeps connecting and failing.
+	redialTimeout := c.redialTimeout
 	for {
 		err := c.follow(ctx, t, func(e event) {
-			t.Seen, patience = t.Seen+1, c.patience
+			t.Seen, redialTimeout = t.Seen+1, c.redialTimeout
 			show(e)
 		})
 		if _, lost := errors.AsType[*linkError](err); !lost || !c.resumable() || ctx.Err() != nil {
 			return err
 		}
 		began := time.Now()
-		if err := c.redial(ctx, patience); err != nil {
+		if err := c.redial(ctx, redialTimeout); err != nil {
 			return err
 		}
-		patience -= time.Since(began)
+		redialTimeout -= time.Since(began)
 	}
 }
 

@@ -37,7 +37,7 @@ func (e *editor) press(k key) {
 	}
 }
 
-// take empties the line, and returns it less the spaces around it.
+// take empties the line, and returns its text with the surrounding spaces trimmed.
 func (e *editor) take() string {
 	line := strings.TrimSpace(string(e.text))
 	*e = editor{}

@@ -19,7 +19,7 @@ import (
 	"time"
 )
 
-// An engine is the half that does the work, as this machine has set it up.
+// An engine is the half of lane that does the work, with this machine's settings.
 type engine struct {
 	home string
 	// workspace is for a surface that names none. Empty means the home.
@@ -39,12 +39,12 @@ func engineFromEnv() *engine {
 	}
 }
 
-// answer is "lane engine", the far end of one link. It does the work itself,
-// and ends it with the link, unless the hello asks for a persistent engine.
+// answer implements "lane engine", the remote end of one link. It does the work itself and stops when the link ends,
+// unless the hello asks for a persistent engine.
 func (e *engine) answer(in io.Reader, out io.Writer) error {
 	fmt.Fprintln(out) // ends any line that a login script left open
 	rest := bufio.NewReader(in)
-	line, _ := rest.ReadBytes('\n') // whoever reads on meets the error again
+	line, _ := rest.ReadBytes('\n') // the next reader gets the same error
 	in = io.MultiReader(bytes.NewReader(line), rest)
 
 	var first request
@@ -58,9 +58,8 @@ func (e *engine) answer(in io.Reader, out io.Writer) error {
 	return w.serve(ctx, in, out)
 }
 
-// untilSignalled lets a signal end the tools too. SIGPIPE is caught and dropped:
-// a write to a link that has died must fail, and not end the process. Were it
-// ignored instead, the tools would inherit that.
+// untilSignalled returns a context that a signal cancels, which also ends the tools. SIGPIPE is caught, so that a write
+// to a dead link fails without ending the process. It is not ignored, because the tools would inherit that.
 func untilSignalled() (context.Context, context.CancelFunc) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	return signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

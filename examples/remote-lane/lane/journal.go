@@ -12,10 +12,8 @@ import (
 	"time"
 )
 
-// A journal is the path of a file with one line for each turn. Any number of
-// processes may share it. It is locked only for a read or an append, so that
-// no one waits for another's model, and a turn is written whole, so that no
-// two are interleaved.
+// A journal is the path of a file with one line for each turn. Any number of processes may share it. The file is locked
+// only during a read or an append, so no process waits for another's model call. Each turn is written in one piece.
 type journal string
 
 type entry struct {

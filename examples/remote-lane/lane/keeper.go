@@ -11,8 +11,7 @@ import (
 // abandonedAfter is how long a persistent engine lives with no link.
 const abandonedAfter = time.Hour
 
-// keep is "lane keeper", the persistent engine of one chat. Its socket is the
-// first file that it inherits after the standard three.
+// keep implements "lane keeper", the persistent engine of one chat. It inherits its socket as file descriptor 3.
 func (e *engine) keep(id engineID) error {
 	socket := os.NewFile(3, id.socket())
 	listener, err := net.FileListener(socket)
@@ -60,9 +59,8 @@ func (w *worker) serveAll(ctx context.Context, listener net.Listener, linger tim
 	}
 }
 
-// serveUntilReplaced serves and closes a link, and returns the newer one that
-// ended it, if one did. A surface often learns that a link is dead long before
-// this end does.
+// serveUntilReplaced serves a link and closes it. If a newer link arrives first, it returns that link. A surface often
+// learns that a link is dead long before the engine does.
 func (w *worker) serveUntilReplaced(ctx context.Context, link net.Conn, links <-chan reading[net.Conn]) (newer *reading[net.Conn]) {
 	served := make(chan struct{})
 	go func() {

@@ -54,8 +54,8 @@ func newRig(t *testing.T) *rig {
 	self, err := os.Executable()
 	must(t, err)
 	must(t, os.Symlink(self, filepath.Join(r.bin, "lane")))
-	// A shell writes the script: a file that this process had open could not
-	// be run while the fork of a parallel test still held it.
+	// A shell writes the script. If this process wrote it, a fork in a parallel test could inherit the open file, and
+	// running the script would fail with ETXTBSY.
 	must(t, exec.Command("sh", "-c", `printf %s "$1" > "$2" && chmod +x "$2"`, "sh", fakeSSH, filepath.Join(r.bin, "ssh")).Run())
 	r.profile("export OPENROUTER_API_KEY=" + testKey + " OPENROUTER_BASE_URL=" + r.modelURL + " LANE_WORKSPACE='" + r.workspace + "'")
 	return r

@@ -85,8 +85,7 @@ func (m model) complete(ctx context.Context, messages []message, show func(strin
 	return readReply(res.Body, show)
 }
 
-// refusal words an HTTP error for the surface, which must not learn the key
-// even if the provider quotes it.
+// refusal turns an HTTP error into an error for the surface. It removes the key, in case the provider quotes it.
 func (m model) refusal(res *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(res.Body, 4<<10)) // the status is enough, if this fails
 	reason := string(bytes.TrimSpace(body))

@@ -14,8 +14,7 @@ import (
 // lost its link need not know whether its request arrived: it sends the same
 // one on the next link, and says how many of the events it has already.
 //
-// Every word of the user's travels here and none on ssh's command line, which
-// the engine's login shell would read.
+// All user input travels in this protocol and never on ssh's command line, which the engine's login shell would interpret.
 const protocolVersion = 2
 
 // A request goes from the surface to the engine. One field is set.
@@ -62,7 +61,7 @@ type event struct {
 	Failure string   `json:"failure,omitempty"`
 }
 
-// A welcome says what the engine made of a hello.
+// A welcome answers a hello with the resolved paths.
 type welcome struct {
 	Version   int      `json:"version"`
 	Workspace filePath `json:"workspace"`

@@ -12,14 +12,14 @@ const (
 	// The pause between two dials doubles from firstPause to longestPause.
 	firstPause   = 100 * time.Millisecond
 	longestPause = 2 * time.Second
-	// byeLimit bounds how long leaving waits for an engine that does not answer.
-	byeLimit = 5 * time.Second
+	// byeTimeout bounds how long leaving waits for an engine that does not answer.
+	byeTimeout = 5 * time.Second
 )
 
 // redial finds the persistent engine again. Any error is the end of the chat.
-func (c *client) redial(ctx context.Context, patience time.Duration) error {
+func (c *client) redial(ctx context.Context, redialTimeout time.Duration) error {
 	c.out.note(c.lost() + "; redialling")
-	trying, cancel := context.WithTimeout(ctx, patience)
+	trying, cancel := context.WithTimeout(ctx, redialTimeout)
 	defer cancel()
 	for pause := firstPause; trying.Err() == nil; pause = min(2*pause, longestPause) {
 		err := c.connect(trying)
@@ -41,14 +41,14 @@ func (c *client) redial(ctx context.Context, patience time.Duration) error {
 	}
 	// With no goodbye, the engine finishes the turn and puts it in the journal.
 	c.hello.Resume = ""
-	return fmt.Errorf("%s, and did not come back within %v", c.lost(), c.patience)
+	return fmt.Errorf("%s, and did not come back within %v", c.lost(), c.redialTimeout)
 }
 
 // close ends the link and the engine. A persistent engine has to be told, on a
 // new link if the present one is dead; one that cannot be told ends by itself.
 func (c *client) close() {
 	if c.resumable() {
-		ctx, cancel := context.WithTimeout(context.Background(), byeLimit)
+		ctx, cancel := context.WithTimeout(context.Background(), byeTimeout)
 		defer cancel()
 		if !c.bye(ctx) && c.connect(ctx) == nil {
 			c.bye(ctx)

@@ -23,8 +23,8 @@ func newEngineID() engineID { return engineID(rand.Text()) }
 
 func (id engineID) valid() bool { return engineIDForm.MatchString(string(id)) }
 
-// socket is relative to ~/.lane/run, where relay and keeper both work: a
-// socket's path may have only about 100 bytes, and a home can take them all.
+// socket returns a path relative to ~/.lane/run, the working folder of relay and keeper. A socket path is limited to
+// about 100 bytes, and the home's path alone may be that long.
 func (id engineID) socket() string { return string(id) + ".sock" }
 
 var errEngineGone = errors.New("the engine that held this chat has ended")

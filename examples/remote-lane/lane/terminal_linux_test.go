@@ -10,15 +10,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A seat is lane on a pseudo-terminal. The job's stdout has all that was drawn.
-type seat struct {
+// A terminalJob is lane on a pseudo-terminal. The job's stdout has all that was drawn.
+type terminalJob struct {
 	*job
 	keyboard, device *os.File
 	settings         unix.Termios // from before lane began
 	drained          chan struct{}
 }
 
-func (r *rig) onTerminal(args ...string) *seat {
+func (r *rig) onTerminal(args ...string) *terminalJob {
 	r.t.Helper()
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	must(r.t, err)
@@ -30,7 +30,7 @@ func (r *rig) onTerminal(args ...string) *seat {
 	must(r.t, err)
 	r.t.Cleanup(func() { device.Close() })
 
-	s := &seat{job: r.lane(append([]string{"chat", "--host", "engine"}, args...)...), keyboard: keyboard, device: device, drained: make(chan struct{})}
+	s := &terminalJob{job: r.lane(append([]string{"chat", "--host", "engine"}, args...)...), keyboard: keyboard, device: device, drained: make(chan struct{})}
 	s.settings = s.termios()
 	s.cmd.Stdin, s.cmd.Stdout = device, device
 	must(r.t, s.cmd.Start())
@@ -41,14 +41,14 @@ func (r *rig) onTerminal(args ...string) *seat {
 	return s
 }
 
-func (s *seat) termios() unix.Termios {
+func (s *terminalJob) termios() unix.Termios {
 	settings, err := unix.IoctlGetTermios(int(s.device.Fd()), getTermios)
 	must(s.t, err)
 	return *settings
 }
 
 // typeAfter waits until some text has been drawn, and then types.
-func (s *seat) typeAfter(drawn, keys string) {
+func (s *terminalJob) typeAfter(drawn, keys string) {
 	s.t.Helper()
 	s.stdout.await(s.t, drawn)
 	_, err := s.keyboard.WriteString(keys)
@@ -56,7 +56,7 @@ func (s *seat) typeAfter(drawn, keys string) {
 }
 
 // leave waits for lane to end, and wants the terminal as it was.
-func (s *seat) leave(status int) (drawn string) {
+func (s *terminalJob) leave(status int) (drawn string) {
 	s.t.Helper()
 	s.wait(status)
 	if got := s.termios(); got != s.settings {
@@ -90,13 +90,13 @@ func TestLinesWaitForATurnThatIsCut(t *testing.T) {
 
 func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
 	for name, c := range map[string]struct {
-		end    func(*rig, *seat)
+		end    func(*rig, *terminalJob)
 		status int
 		stderr string
 	}{
-		"ctrl-c":    {func(_ *rig, s *seat) { s.typeAfter("", "\x03") }, 130, "interrupted"},
-		"signal":    {func(_ *rig, s *seat) { must(s.t, s.cmd.Process.Signal(unix.SIGTERM)) }, 130, "interrupted"},
-		"lost link": {func(r *rig, _ *seat) { r.cut() }, 1, "the link to engine was lost"},
+		"ctrl-c":    {func(_ *rig, s *terminalJob) { s.typeAfter("", "\x03") }, 130, "interrupted"},
+		"signal":    {func(_ *rig, s *terminalJob) { must(s.t, s.cmd.Process.Signal(unix.SIGTERM)) }, 130, "interrupted"},
+		"lost link": {func(r *rig, _ *terminalJob) { r.cut() }, 1, "the link to engine was lost"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

@@ -2,8 +2,7 @@ package main
 
 import "sync"
 
-// A view shows a chat. All its text is untrusted, and is for the view to make
-// safe for a terminal.
+// A view displays a chat. All its text is untrusted, and the view must make the text safe for a terminal.
 type view interface {
 	// reply adds to the model's reply, or begins one.
 	reply(piece string)
@@ -13,8 +12,7 @@ type view interface {
 	note(text string)
 }
 
-// A display is a view that is safe for concurrent use, since ssh may speak at
-// any time, and that can change where it shows things.
+// A display is a view whose destination can be changed. It is safe for concurrent use, since ssh may print at any time.
 type display struct {
 	mu   sync.Mutex
 	view view

@@ -41,8 +41,7 @@ func (w *work) emit(e event) {
 	w.grown = make(chan struct{})
 }
 
-// follow sends the events after the first seen, as they come, until the last
-// of all or until ctx ends.
+// follow skips the first seen events and sends the rest as they arrive, until the final event or until ctx ends.
 func (w *work) follow(ctx context.Context, seen int, send func(event)) error {
 	for {
 		w.mu.Lock()

@@ -63,7 +63,7 @@ func (w *worker) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 }
 
-// readRequests returns why there are no more: io.EOF, if the input just ended.
+// readRequests returns the reason why the requests ended, which is io.EOF at the end of the input.
 func readRequests(ctx context.Context, in io.Reader, requests chan<- request) error {
 	for dec := json.NewDecoder(in); ; {
 		var req request

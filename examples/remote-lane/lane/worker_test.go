@@ -56,7 +56,7 @@ func TestWorkerRefusesWhatBreaksTheProtocol(t *testing.T) {
 	r.wantRequests(1)
 }
 
-// keep serves a worker on loopback. It returns how to dial it, and its end.
+// keep serves a worker on loopback. It returns a function that dials the worker, and a channel for the worker's exit.
 func (r *rig) keep(linger time.Duration) (dial func() *peer, ended <-chan error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(r.t, err)

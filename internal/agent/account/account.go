@@ -1,5 +1,4 @@
-// Package account reads and edits a machine's /etc/passwd and /etc/group, with
-// no help from the image's own tools.
+// Package account reads and edits a machine's /etc/passwd and /etc/group without using the image's own tools.
 package account
 
 import (
@@ -22,10 +21,10 @@ type User struct {
 	Shell    string
 }
 
-// A DB is the root folder below which the files are: "/", except in tests.
+// A DB is the root folder that contains etc/passwd and etc/group. It is "/", except in tests.
 type DB string
 
-// System is the machine's own.
+// System is the machine's real account database.
 const System DB = "/"
 
 // The columns of the two files.
@@ -36,8 +35,7 @@ const (
 	passwdColumns, groupColumns = 7, 4
 )
 
-// A table is one of the files, split at newlines and colons. Lines of another
-// shape are kept as they are.
+// A table is one of the files, split at newlines and colons. Lines with the wrong number of columns are kept unchanged.
 type table struct {
 	path    string
 	columns int
@@ -94,7 +92,7 @@ func (t *table) freeID(from int) string {
 	return strconv.Itoa(from)
 }
 
-// id resolves a name, or takes a number whether the table has it or not.
+// id resolves a name to its number. A number is accepted even if the table has no entry for it.
 func (t *table) id(key string) (int, error) {
 	if row := t.find(key); row != nil {
 		key = row[colID]
@@ -157,8 +155,8 @@ func (db DB) Lookup(spec string, extraGroups []string) (User, error) {
 	return u, nil
 }
 
-// Ensure makes "user[:group]" an account that can log in, with the given home.
-// A new one gets the first free number from uid on.
+// Ensure makes "user[:group]" an account that can log in, with the given home. A new account gets the first free ID
+// from uid up.
 func (db DB) Ensure(spec string, uid int, home, shell string) error {
 	passwd, group, err := db.tables()
 	if err != nil {

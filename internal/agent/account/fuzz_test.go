@@ -9,8 +9,7 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/account"
 )
 
-// Whatever an image's files hold, an account that is made is found, and the
-// lines of others are kept.
+// Whatever an image's files hold, a new account can be looked up, and the other accounts' lines are kept.
 func FuzzEnsure(f *testing.F) {
 	f.Add("root:x:0:0::/root:/bin/sh\n+\nother:x:1000:1000::/:", "root:x:0:\napp:x:7:app,other\n")
 	f.Add("app:x:5:5::/old:/bin/false\r\n", "")

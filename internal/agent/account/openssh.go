@@ -7,9 +7,8 @@ import (
 	"strings"
 )
 
-// AdmitToOpenSSH does what the real server asks of the accounts: it has one of
-// its own, and the user's is not locked. Each alias becomes another name for
-// the user.
+// AdmitToOpenSSH prepares the accounts for OpenSSH's server: it adds the sshd account and unlocks the user's account.
+// Each alias becomes another name for the user.
 func (db DB) AdmitToOpenSSH(user string, aliases []string) error {
 	passwd, _, err := db.tables()
 	if err != nil {

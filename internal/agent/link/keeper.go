@@ -2,10 +2,9 @@
 
 // Package link applies faults to the packets that reach a network namespace.
 //
-// Rules of nftables drop a peer's packets, reject them, or queue them to this
-// process, which holds, delays, paces and loses them. A link with no fault has
-// no rule, and costs nothing. Packets are held where they arrive, since those
-// held on the way out count against the sender's socket and starve it.
+// nftables rules drop a peer's packets, reject them, or queue them to this process, which holds, delays, rate-limits or
+// drops them. A link with no fault has no rule and no overhead. Packets are held at the receiver, because packets held
+// at the sender would fill its socket's send buffer.
 package link
 
 import (
@@ -22,21 +21,21 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
-// leavingQueue is well clear of the numbers that a machine's own rules may use.
-// Those of the peers follow it.
-const leavingQueue = 0x7400
+// outboundQueue is the queue number for outgoing packets, far from the numbers that a machine's own rules may use. The
+// peers' queues have the numbers after it.
+const outboundQueue = 0x7400
 
-// A keeper serves one namespace. Its lock orders changes of rules.
+// A keeper applies faults in one network namespace. Its lock serializes rule changes.
 type keeper struct {
 	mu    sync.Mutex
 	info  wire.KeeperInfo
 	rules *ruleset
 	peers map[int]*peer
-	// files is how the daemon made them.
+	// files describes the shared files as the daemon created them.
 	files string
 
 	resetter *resetter
-	// catching counts those who need the resetter to see what leaves.
+	// catching counts the operations that need the resetter to see outgoing packets.
 	catching int
 }
 
@@ -47,7 +46,7 @@ type peer struct {
 	block    wire.Block
 }
 
-// Handlers returns what a keeper serves.
+// Handlers returns the RPC handlers of a keeper.
 func Handlers() wire.Handlers {
 	k, h := &keeper{peers: map[int]*peer{}, files: sharedFiles()}, wire.Handlers{}
 	wire.OpenKeeper.Handle(h, k.open)
@@ -64,8 +63,7 @@ func Handlers() wire.Handlers {
 	return h
 }
 
-// open tries each feature of the kernel, so that what is missing is known
-// before any fault is asked for.
+// open probes each kernel feature, so that missing features are known before any fault is requested.
 func (k *keeper) open(context.Context, wire.None) (_ wire.KeeperInfo, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -77,13 +75,13 @@ func (k *keeper) open(context.Context, wire.None) (_ wire.KeeperInfo, err error)
 		return k.info, nil
 	}
 	k.info.NoReject = reason(k.rules.addRefusal())
-	k.resetter, err = newResetter(leavingQueue)
-	k.info.NoQueue = reason(errors.Join(err, k.rules.addQueue(leavingQueue)))
+	k.resetter, err = newResetter(outboundQueue)
+	k.info.NoQueue = reason(errors.Join(err, k.rules.addQueue(outboundQueue)))
 	k.info.NoRaw = reason(tryRaw())
 	return k.info, nil
 }
 
-// reason gives the kernel's own words, less the library's.
+// reason returns the kernel's error text, without the library's wrapping.
 func reason(err error) string {
 	if errno, ok := errors.AsType[unix.Errno](err); ok {
 		return errno.Error()
@@ -104,7 +102,7 @@ func ownAddrs() (addrs []netip.Addr, _ error) {
 	return addrs, err
 }
 
-func (p *peer) inQueue() uint16 { return uint16(leavingQueue + 1 + p.Number) }
+func (p *peer) inQueue() uint16 { return uint16(outboundQueue + 1 + p.Number) }
 
 func (k *keeper) addPeer(_ context.Context, req wire.Peer) (_ wire.None, err error) {
 	k.mu.Lock()
@@ -125,8 +123,8 @@ func (k *keeper) addPeer(_ context.Context, req wire.Peer) (_ wire.None, err err
 	return false, nil
 }
 
-// change alters a peer, and then brings the rules into line. In that order,
-// what was held goes out ahead of the packets that a removed rule lets by.
+// change alters a peer and then updates the rules. This order sends held packets ahead of the packets that a removed
+// rule lets through.
 func (k *keeper) change(number int, alter func(*peer)) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -198,14 +196,14 @@ func (k *keeper) resetAll(ctx context.Context, sockets []socket) error {
 	for _, s := range sockets {
 		flows = append(flows, s.flow)
 	}
-	err := k.catchLeaving(1)
+	err := k.catchOutbound(1)
 	if err == nil {
 		err = k.resetter.reset(ctx, flows)
 	}
-	return errors.Join(err, k.catchLeaving(-1))
+	return errors.Join(err, k.catchOutbound(-1))
 }
 
-func (k *keeper) catchLeaving(change int) error {
+func (k *keeper) catchOutbound(change int) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.catching += change

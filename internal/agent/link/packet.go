@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Places in the headers, and TCP's flags.
+// Offsets and sizes in the headers, and TCP's flags.
 const (
 	ipv4SourceAt, ipv6SourceAt       = 12, 8
 	ipv4Header, ipv6Header           = 20, 40
@@ -19,12 +19,12 @@ const (
 	flagFIN, flagRST, flagACK = 0x01, 0x04, 0x10
 )
 
-// A packet is what is known of one that waits in a queue.
+// A packet describes a packet that waits in a kernel queue.
 type packet struct {
 	id uint32
-	// payload leaves out the IP header, and TCP's or UDP's.
+	// payload is the size without the IP header and the TCP or UDP header.
 	size, payload int
-	// The rest is set for TCP.
+	// The remaining fields are set only for TCP.
 	flow  flow
 	ack   uint32
 	flags byte
@@ -35,8 +35,7 @@ type flow struct{ from, to netip.AddrPort }
 
 func (f flow) reversed() flow { return flow{f.to, f.from} }
 
-// parsePacket reads the head of a packet of the given size. What it cannot make
-// out counts as payload.
+// parsePacket parses the headers of a packet of the given size. Bytes that it cannot parse count as payload.
 func parsePacket(head []byte, size int) packet {
 	p := packet{size: size, payload: size}
 	var proto byte
@@ -62,7 +61,7 @@ func parsePacket(head []byte, size int) packet {
 	return p
 }
 
-// forge makes a TCP packet, from its IP header on.
+// forge builds a TCP packet, including its IP header.
 func forge(f flow, sequence uint32, flags byte, payload ...byte) []byte {
 	const hops = 64
 	tcp := append(make([]byte, tcpHeader), payload...)

@@ -34,8 +34,7 @@ const (
 	headerRoom = 128
 )
 
-// A queue is where the kernel keeps packets until they get a verdict. Their
-// numbers rise in the order of their arrival.
+// A queue is an NFQUEUE, in which the kernel keeps packets until they get a verdict. Packet IDs rise in order of arrival.
 type queue struct {
 	conn   *netlink.Conn
 	number uint16
@@ -49,8 +48,8 @@ func openQueue(number uint16) (*queue, error) {
 	q := &queue{conn, number}
 	bind := q.message(msgConfig,
 		netlink.Attribute{Type: configCommand, Data: []byte{commandBind, 0, 0, 0}},
-		netlink.Attribute{Type: configParams, Data: append(words(headerRoom), copyPacket)},
-		netlink.Attribute{Type: configMaxLength, Data: words(maxHeld)})
+		netlink.Attribute{Type: configParams, Data: append(uint32s(headerRoom), copyPacket)},
+		netlink.Attribute{Type: configMaxLength, Data: uint32s(maxHeld)})
 	bind.Header.Flags |= netlink.Acknowledge
 	if _, err = conn.Execute(bind); err == nil {
 		err = errors.Join(conn.SetOption(netlink.NoENOBUFS, true), conn.SetReadBuffer(32<<20))
@@ -62,7 +61,7 @@ func openQueue(number uint16) (*queue, error) {
 	return q, nil
 }
 
-func words(values ...uint32) (data []byte) {
+func uint32s(values ...uint32) (data []byte) {
 	for _, v := range values {
 		data = binary.BigEndian.AppendUint32(data, v)
 	}
@@ -70,15 +69,15 @@ func words(values ...uint32) (data []byte) {
 }
 
 func (q *queue) message(kind netlink.HeaderType, attrs ...netlink.Attribute) netlink.Message {
-	data, _ := netlink.MarshalAttributes(attrs) // it fails only for one of 64 KiB
+	data, _ := netlink.MarshalAttributes(attrs) // this fails only for an attribute of 64 KiB
 	return netlink.Message{
 		Header: netlink.Header{Type: unix.NFNL_SUBSYS_QUEUE<<8 | kind, Flags: netlink.Request},
 		Data:   append(binary.BigEndian.AppendUint16([]byte{unix.AF_UNSPEC, unix.NFNETLINK_V0}, q.number), data...),
 	}
 }
 
-// exitOnError ends a keeper that cannot work its queue, and the host reports that.
-// The keeper would otherwise go on, with faults that are not the ones asked for.
+// exitOnError exits the keeper if its queue fails, and the host reports the exit. Otherwise the keeper would go on with
+// faults that differ from the requested faults.
 func exitOnError(err error) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "twomachine-agent: packet queue:", err)
@@ -92,24 +91,23 @@ func (q *queue) send(m netlink.Message) {
 	exitOnError(err)
 }
 
-// segment says whether a run of up to 64 KiB, which the kernel passes around
-// as one packet, is to be cut as it would be for a wire. That is far slower.
+// segment sets whether the kernel splits GSO packets, of up to 64 KiB, into wire-sized packets. Splitting is much slower.
 func (q *queue) segment(cut bool) {
 	var flags uint32
 	if !cut {
 		flags = flagGSO
 	}
-	q.send(q.message(msgConfig, netlink.Attribute{Type: configMask, Data: words(flagGSO)}, netlink.Attribute{Type: configFlags, Data: words(flags)}))
+	q.send(q.message(msgConfig, netlink.Attribute{Type: configMask, Data: uint32s(flagGSO)}, netlink.Attribute{Type: configFlags, Data: uint32s(flags)}))
 }
 
-// judge gives one packet its verdict.
-func (q *queue) judge(id, verdict uint32) {
-	q.send(q.message(msgVerdict, netlink.Attribute{Type: attrVerdictHeader, Data: words(verdict, id)}))
+// setVerdict gives one packet its verdict.
+func (q *queue) setVerdict(id, verdict uint32) {
+	q.send(q.message(msgVerdict, netlink.Attribute{Type: attrVerdictHeader, Data: uint32s(verdict, id)}))
 }
 
-// judgeUpTo gives the verdict to a packet and to all that wait before it.
-func (q *queue) judgeUpTo(id, verdict uint32) {
-	q.send(q.message(msgVerdictBatch, netlink.Attribute{Type: attrVerdictHeader, Data: words(verdict, id)}))
+// setVerdictUpTo gives the verdict to a packet and to all earlier waiting packets.
+func (q *queue) setVerdictUpTo(id, verdict uint32) {
+	q.send(q.message(msgVerdictBatch, netlink.Attribute{Type: attrVerdictHeader, Data: uint32s(verdict, id)}))
 }
 
 // serve calls take for each packet, for ever.
@@ -119,7 +117,7 @@ func (q *queue) serve(take func(packet)) { exitOnError(q.receive(take)) }
 func (q *queue) receive(take func(packet)) error {
 	for {
 		messages, err := q.conn.Receive()
-		if err != nil && !isPassing(err) {
+		if err != nil && !isTransient(err) {
 			return err
 		}
 		for _, m := range messages {
@@ -130,9 +128,10 @@ func (q *queue) receive(take func(packet)) error {
 	}
 }
 
-// isPassing reports whether an error says nothing of the next read. The kernel sends one in reply to a verdict on a
-// packet that it has let go. The library gives such a reply as a bare number, and wraps a failure of the socket.
-func isPassing(err error) bool {
+// isTransient reports whether reading can continue after err. The kernel replies with an error to a verdict for a
+// packet that it has already released. The library returns such a reply as a bare errno, and wraps real socket
+// failures.
+func isTransient(err error) bool {
 	failure, ok := errors.AsType[*netlink.OpError](err)
 	if !ok {
 		return false

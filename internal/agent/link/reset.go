@@ -16,31 +16,29 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A socket that is busy in a call answers a probe later, or with its backlog
-// full not at all, so probes are repeated.
+// A socket that is busy in a system call answers a probe late, or never if its backlog is full, so probes are repeated.
 const (
 	probeInterval = 20 * time.Millisecond
-	resetLimit    = 5 * time.Second
+	resetTimeout  = 5 * time.Second
 )
 
 // A resetter ends connections as a firewall that has lost its state does: the
 // program sees ECONNRESET. Destroying the sockets would give it ECONNABORTED,
 // and takes an option that many kernels lack.
 //
-// A socket takes only a reset with the exact sequence number that it expects.
-// It gives that number away in its answer to a probe that is out of its window.
-// Both are forged in the peer's name and sent over loopback, so they work
-// whatever the state of the link, and the answers are caught on their way out.
+// A socket accepts a reset only with the exact sequence number that it expects, and it reveals that number when it
+// answers an out-of-window probe. The probe and the reset carry the peer's address and go over loopback, so they work
+// whatever faults the link has. The socket's answers are intercepted on their way out.
 type resetter struct {
 	queue *queue
-	// muted has every FIN dropped.
-	muted atomic.Bool
-	turn  sync.Mutex
+	// While muted is set, every outgoing FIN is dropped.
+	muted   atomic.Bool
+	resetMu sync.Mutex
 
 	mu sync.Mutex
-	// live holds, by the flow that leaves here, the connections yet to end.
+	// live holds the connections that have not ended yet, by their outgoing flow.
 	live map[flow]bool
-	// ended is signalled when the last has.
+	// ended is signalled when the last live connection ends.
 	ended chan struct{}
 }
 
@@ -55,9 +53,9 @@ func newResetter(number uint16) (*resetter, error) {
 }
 
 func (r *resetter) reset(ctx context.Context, flows []flow) error {
-	r.turn.Lock()
-	defer r.turn.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, resetLimit)
+	r.resetMu.Lock()
+	defer r.resetMu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, resetTimeout)
 	defer cancel()
 	ended := make(chan struct{}, 1)
 	r.expect(flows, ended)
@@ -93,16 +91,15 @@ func (r *resetter) remaining() []flow {
 	return slices.Collect(maps.Keys(r.live))
 }
 
-// take sees each TCP packet that leaves. Once a socket has gone, the kernel
-// answers a probe with a reset of its own.
+// take handles each outgoing TCP packet. Once a socket is gone, the kernel answers a probe with its own reset.
 func (r *resetter) take(p packet) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.live[p.flow] && (p.flags&flagFIN == 0 || !r.muted.Load()) {
-		r.queue.judge(p.id, verdictAccept)
+		r.queue.setVerdict(p.id, verdictAccept)
 		return
 	}
-	if r.queue.judge(p.id, verdictDrop); !r.live[p.flow] {
+	if r.queue.setVerdict(p.id, verdictDrop); !r.live[p.flow] {
 		return
 	}
 	if p.flags&flagRST == 0 {
@@ -112,10 +109,10 @@ func (r *resetter) take(p packet) {
 	}
 }
 
-// probe carries a byte, because answers to empty packets are rationed.
+// probe sends one byte of payload, because the kernel rate-limits its answers to empty packets.
 func probe(f flow) error { return inject(f, rand.Uint32(), flagACK, 0) }
 
-// inject hands the local end of a flow a packet from its other end.
+// inject sends the local end of a flow a packet that appears to come from the remote end.
 func inject(f flow, sequence uint32, flags byte, payload ...byte) error {
 	var to unix.Sockaddr = &unix.SockaddrInet6{Addr: f.from.Addr().As16()}
 	socket := raw6
@@ -129,7 +126,7 @@ func inject(f flow, sequence uint32, flags byte, payload ...byte) error {
 	return unix.Sendto(fd, forge(f.reversed(), sequence, flags, payload...), 0, to)
 }
 
-// forgedMark tells our own packets from their answers.
+// forgedMark distinguishes injected packets from the answers to them.
 const forgedMark = 0x7400
 
 var raw4, raw6 = rawSocket(unix.AF_INET), rawSocket(unix.AF_INET6)

@@ -58,7 +58,7 @@ func (k *keeper) restore(ctx context.Context, _ wire.None) (wire.None, error) {
 
 func (k *keeper) mute(context.Context, wire.None) (wire.None, error) {
 	k.resetter.muted.Store(true)
-	return false, k.catchLeaving(1)
+	return false, k.catchOutbound(1)
 }
 
 func (k *keeper) purge(ctx context.Context, _ wire.None) (wire.None, error) {
@@ -67,10 +67,10 @@ func (k *keeper) purge(ctx context.Context, _ wire.None) (wire.None, error) {
 		err = k.resetAll(ctx, orphans)
 	}
 	k.resetter.muted.Store(false)
-	err = errors.Join(err, k.catchLeaving(-1))
+	err = errors.Join(err, k.catchOutbound(-1))
 	for _, s := range orphans {
-		// The peer answers, and the kernel, with no socket left, resets it. Over a
-		// link that is down it hears nothing, as from a machine that has lost power.
+		// The peer answers the probe, and the kernel, which has no socket left, replies with a reset. If the link is down the
+		// peer receives nothing, as if the machine had lost power.
 		if s.state != stateTimeWait {
 			_ = probe(s.flow.reversed())
 		}

@@ -18,14 +18,12 @@ import (
 // A treatment is what the rules do with one peer's packets.
 type treatment struct{ drop, refuse, queueIn bool }
 
-// A ruleset is one table of our own. Others are never touched: Docker's name
-// service lives in one. The table and its chains stay for good, because the
-// kernel discards queued packets when a hook goes.
+// A ruleset is twomachine's own nftables table. Other tables are never touched, since Docker's DNS uses one. The table
+// and its chains are never removed, because the kernel discards queued packets when a hook is removed.
 type ruleset struct {
 	conn  *nftables.Conn
 	table *nftables.Table
-	// arrival comes before connection tracking, which would take each held
-	// packet of a new flow for a flow of its own.
+	// arrival runs before connection tracking, which would treat each held packet of a new flow as a separate flow.
 	arrival, input, output *nftables.Chain
 }
 
@@ -48,17 +46,17 @@ func newRuleset() (*ruleset, error) {
 	return r, r.flush()
 }
 
-// dial makes a lasting connection, since closing one takes milliseconds.
+// dial opens a persistent netlink connection, since closing a connection takes milliseconds.
 func (r *ruleset) dial() (err error) {
 	r.conn, err = nftables.New(nftables.AsLasting())
 	return err
 }
 
-// flush applies what has been asked for, all or nothing.
+// flush applies the pending changes atomically.
 func (r *ruleset) flush() error {
 	err := r.conn.Flush()
 	if err != nil {
-		// Replies may be left unread, and would be taken for those of the next batch.
+		// Reconnect, since unread replies would be mistaken for replies to the next batch.
 		return errors.Join(err, r.conn.CloseLasting(), r.dial())
 	}
 	return nil
@@ -68,8 +66,8 @@ func (r *ruleset) add(chain *nftables.Chain, parts ...[]expr.Any) {
 	r.conn.AddRule(&nftables.Rule{Table: r.table, Chain: chain, Exprs: slices.Concat(parts...)})
 }
 
-// addRefusal makes the chain that answers as a closed port does. The peer's own
-// answers must get in, or its refusals would be drops.
+// addRefusal adds the chain that answers like a closed port. The chain accepts the peer's own refusals, which would
+// otherwise be dropped.
 func (r *ruleset) addRefusal() error {
 	const icmpUnreachable, icmpv6Unreachable = 3, 1
 	chain := r.conn.AddChain(&nftables.Chain{Name: refusal, Table: r.table})
@@ -82,8 +80,7 @@ func (r *ruleset) addRefusal() error {
 	return r.flush()
 }
 
-// addQueue makes a chain that queues packets, in whichever of the two ways the
-// kernel has.
+// addQueue adds a chain that queues packets, using xt_NFQUEUE or nft_queue, whichever the kernel has.
 func (r *ruleset) addQueue(number uint16) (err error) {
 	info := make(xt.Unknown, 8) // struct xt_NFQ_info_v3: the first queue, how many, flags
 	binary.NativeEndian.PutUint16(info, number)
@@ -97,15 +94,15 @@ func (r *ruleset) addQueue(number uint16) (err error) {
 	return err
 }
 
-// replace swaps all the rules in the hooks for those that the peers need. With
-// catch set, TCP that leaves is queued too.
+// replace replaces the rules in the hook chains with the rules that the peers need. If catch is set, outgoing TCP is
+// queued too.
 func (r *ruleset) replace(peers map[int]*peer, catch bool) error {
 	for _, chain := range []*nftables.Chain{r.arrival, r.input, r.output} {
 		r.conn.FlushChain(chain)
 		r.exempt(chain)
 	}
 	if catch {
-		r.add(r.output, protocol(unix.IPPROTO_TCP), verdict(expr.VerdictGoto, queueChain(leavingQueue)))
+		r.add(r.output, protocol(unix.IPPROTO_TCP), verdict(expr.VerdictGoto, queueChain(outboundQueue)))
 	}
 	for _, p := range peers {
 		t := p.treatment()
@@ -124,8 +121,8 @@ func (r *ruleset) replace(peers map[int]*peer, catch bool) error {
 	return r.flush()
 }
 
-// exempt lets by the packets that a reset forges, which come over loopback, and
-// IPv6's neighbour discovery, which is left alone as ARP is.
+// exempt accepts the packets that the resetter injects over loopback, and IPv6 neighbour discovery, which like ARP is
+// never affected.
 func (r *ruleset) exempt(chain *nftables.Chain) {
 	const loopback, solicitation, advertisement = 1, 135, 136
 	accept := verdict(expr.VerdictAccept, "")

@@ -13,8 +13,8 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
-// Packets are cut to a wire's size where whole runs would be too coarse: below
-// this rate, and this near a meter's limit.
+// GSO packets are too large for accurate shaping below fineRate, or within fineCount bytes of a meter's limit. In those
+// cases the kernel splits them into wire-sized packets.
 const (
 	fineRate  = 50_000_000
 	fineCount = 256 << 10
@@ -23,14 +23,14 @@ const (
 // A shaper passes one peer's packets on, in order, each when it is due.
 type shaper struct {
 	queue *queue
-	// The alarm is the kernel's, since Go's timers can be a millisecond late.
+	// alarm is a timerfd, since Go's timers can be a millisecond late.
 	alarm int
 
 	mu      sync.Mutex
 	faults  wire.Faults
 	meters  map[int]*meter
 	waiting []arrival
-	// sentUntil is when the last packet that passed was done being sent.
+	// sentUntil is when the last released packet finished sending, at the configured rate.
 	sentUntil time.Time
 	cutting   bool
 }
@@ -67,9 +67,9 @@ func newShaper(number uint16) (*shaper, error) {
 	s := &shaper{queue: q, alarm: alarm, meters: map[int]*meter{}}
 	go q.serve(s.take)
 	go func() {
-		rings, count := os.NewFile(uintptr(alarm), "alarm"), make([]byte, 8)
+		expirations, count := os.NewFile(uintptr(alarm), "alarm"), make([]byte, 8)
 		for {
-			_, err := rings.Read(count)
+			_, err := expirations.Read(count)
 			exitOnError(err)
 			s.update(func() {})
 		}
@@ -83,7 +83,7 @@ func (s *shaper) update(change func()) {
 	defer s.mu.Unlock()
 	wasHolding := s.isHolding()
 	if change(); wasHolding && len(s.waiting) > 0 {
-		// The time that was spent holding is no credit against the rate.
+		// Time spent holding packets must not allow a burst above the rate.
 		s.sentUntil = later(s.sentUntil, time.Now().Add(-s.faults.Delay))
 	}
 	s.release()
@@ -124,7 +124,7 @@ func (s *shaper) release() {
 			sent = later(sent, s.sentUntil).Add(time.Duration(int64(p.size) * 8 * int64(time.Second) / rate))
 		}
 		if wait := sent.Add(s.faults.Delay).Sub(now); wait > 0 {
-			_ = unix.TimerfdSettime(s.alarm, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(wait.Nanoseconds())}, nil) // the arguments are sound
+			_ = unix.TimerfdSettime(s.alarm, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(wait.Nanoseconds())}, nil) // the arguments are valid
 			break
 		}
 		passed, s.sentUntil = passed+1, sent
@@ -135,7 +135,7 @@ func (s *shaper) release() {
 		}
 	}
 	if passed > 0 {
-		s.queue.judgeUpTo(s.waiting[passed-1].id, verdictAccept)
+		s.queue.setVerdictUpTo(s.waiting[passed-1].id, verdictAccept)
 		s.waiting = s.waiting[passed:]
 	}
 }
@@ -144,14 +144,14 @@ func (s *shaper) take(p packet) {
 	now := time.Now()
 	s.update(func() {
 		if s.faults.Block == wire.Drop || s.faults.Loss > 0 && rand.Float64() < s.faults.Loss {
-			s.queue.judge(p.id, verdictDrop)
+			s.queue.setVerdict(p.id, verdictDrop)
 		} else {
 			s.waiting = append(s.waiting, arrival{p.id, p.size, p.payload, now})
 		}
 	})
 }
 
-// wantsPackets reports whether it would do anything but pass them on at once.
+// wantsPackets reports whether the shaper would do anything other than pass packets on at once.
 func (s *shaper) wantsPackets() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -159,11 +159,11 @@ func (s *shaper) wantsPackets() bool {
 	return f.Block == wire.Stall || f.Delay > 0 || f.Loss > 0 || f.Rate > 0 || len(s.meters) > 0
 }
 
-// setFaults loses what is on its way when a drop or a refusal begins.
+// setFaults applies f. When a drop or a refusal begins, the waiting packets are dropped.
 func (s *shaper) setFaults(f wire.Faults) {
 	s.update(func() {
 		if n := len(s.waiting); n > 0 && f.Block != s.faults.Block && (f.Block == wire.Drop || f.Block == wire.Refuse) {
-			s.queue.judgeUpTo(s.waiting[n-1].id, verdictDrop)
+			s.queue.setVerdictUpTo(s.waiting[n-1].id, verdictDrop)
 			s.waiting = nil
 		}
 		if f.Rate != s.faults.Rate {
@@ -173,7 +173,7 @@ func (s *shaper) setFaults(f wire.Faults) {
 	})
 }
 
-// setMeter returns the count as it was before the new limit let anything more by.
+// setMeter sets a meter's limit, and returns the meter's count from before the new limit took effect.
 func (s *shaper) setMeter(id int, limit int64) (count int64) {
 	s.update(func() {
 		if old := s.meters[id]; old != nil {
@@ -185,7 +185,7 @@ func (s *shaper) setMeter(id int, limit int64) (count int64) {
 	return count
 }
 
-// whenFull returns a channel for the meter's present limit, or nil if it has none.
+// whenFull returns a channel that is closed when the meter reaches its current limit, or nil if there is no such meter.
 func (s *shaper) whenFull(id int) <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -197,7 +197,7 @@ func (s *shaper) whenFull(id int) <-chan struct{} {
 
 func (s *shaper) removeMeter(id int) { s.update(func() { delete(s.meters, id) }) }
 
-// clear loses what waits, and forgets all else.
+// clear drops the waiting packets, and removes all faults and meters.
 func (s *shaper) clear() {
 	s.setFaults(wire.Faults{Block: wire.Drop})
 	s.update(func() { s.faults, s.meters = wire.Faults{}, map[int]*meter{} })

@@ -25,22 +25,22 @@ const (
 )
 
 type socket struct {
-	// flow is the direction that leaves here.
+	// flow is the outgoing direction.
 	flow  flow
 	state string
 	// An orphan has been closed by its process, or has yet to be accepted.
 	orphan bool
 }
 
-// isLive reports whether it is a connection, and more than the remnant of one.
+// isLive reports whether the socket is an established connection that has not fully closed.
 func (s socket) isLive() bool {
 	return !slices.Contains([]string{stateDialling, stateAccepting, stateTimeWait, stateClosed, stateListening}, s.state) &&
 		(s.state != stateFinWait2 || !s.orphan) && !s.flow.to.Addr().IsLinkLocalUnicast()
 }
 
 func findSockets(wanted func(socket) bool) ([]socket, error) {
-	// The second table has the IPv4 connections of dual-stack sockets too. Each
-	// takes milliseconds to read, however short it is.
+	// Read both tables in parallel, since each takes milliseconds however short it is. The tcp6 table also has the IPv4
+	// connections of dual-stack sockets.
 	type table struct {
 		text []byte
 		err  error
@@ -74,7 +74,7 @@ func parseSockets(table string) (all []socket) {
 	return all
 }
 
-// parseEndpoint reads an address that is printed as words in the machine's order.
+// parseEndpoint parses an address that /proc prints as 32-bit words in native byte order.
 func parseEndpoint(text string) netip.AddrPort {
 	host, port, _ := strings.Cut(text, ":")
 	raw, _ := hex.DecodeString(host)

@@ -1,5 +1,4 @@
-// Package regional gives a machine a locale and a time zone that its image may
-// lack, with no help from the host.
+// Package regional gives a machine a locale and a time zone that its image may lack, without using files from the host.
 package regional
 
 import (
@@ -12,8 +11,8 @@ import (
 	"strings"
 )
 
-// AddLocale makes a glibc locale below root that is C.UTF-8 but for a decimal
-// comma. It does nothing if the locale is there, or C.UTF-8 is not.
+// AddLocale creates a glibc locale below root that equals C.UTF-8 except for a decimal comma. It does nothing if the
+// locale already exists or C.UTF-8 is missing.
 func AddLocale(root, name string) error {
 	all := filepath.Join(root, "usr/lib/locale")
 	dir := filepath.Join(all, strings.Replace(name, "UTF-8", "utf8", 1))
@@ -45,8 +44,8 @@ func decimalComma() []byte {
 	return append(head, slices.Concat(items...)...)
 }
 
-// SetTimezone makes a zone the machine's. If the image lacks it, it gets one
-// that is nine and a half hours east, with summer time from October to April.
+// SetTimezone sets the machine's time zone. If the image lacks the zone file, it writes one for UTC+9:30 with summer
+// time from October to April.
 func SetTimezone(root, name string) error {
 	zone, local := filepath.Join("/usr/share/zoneinfo", name), filepath.Join(root, "etc/localtime")
 	if _, err := os.Stat(filepath.Join(root, zone)); err != nil {
@@ -58,8 +57,8 @@ func SetTimezone(root, name string) error {
 	return os.Symlink(zone, local)
 }
 
-// adelaide is a zone file, as in RFC 8536. It has one transition, at the epoch,
-// since glibc heeds the closing rule only after the last.
+// adelaide returns an RFC 8536 zone file. The file has one transition, at the epoch, since glibc applies the footer's
+// rule only after the last transition.
 func adelaide() []byte {
 	const offset, abbreviation = 9*3600 + 1800, "ACST\x00"
 	var file []byte

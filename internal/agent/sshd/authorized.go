@@ -22,7 +22,7 @@ func isAuthorized(user account.User, key ssh.PublicKey) bool {
 	return isListed(list, key)
 }
 
-// isListed passes over a line with options, since none of them would be enforced.
+// isListed reports whether list has the key. It skips lines with options, since this server would not enforce them.
 func isListed(list []byte, key ssh.PublicKey) bool {
 	for {
 		listed, _, options, rest, err := ssh.ParseAuthorizedKey(list)

@@ -25,7 +25,7 @@ type forwarder struct {
 	user account.User
 
 	mu sync.Mutex
-	// listeners are by the address that the client asked for.
+	// listeners is keyed by the address that the client asked for.
 	listeners map[string][]net.Listener
 	agentDir  string
 }
@@ -56,7 +56,7 @@ func (f *forwarder) dial(offer ssh.NewChannel) {
 		Path, Reserved string
 		Unused         uint32
 	}
-	// Keep-alives would end, by themselves, connections that a test has cut.
+	// TCP keep-alives would close connections that a test has cut on purpose.
 	dialer := net.Dialer{KeepAlive: -1}
 	err := ssh.Unmarshal(offer.ExtraData(), &to)
 	if offer.ChannelType() != "direct-tcpip" {
@@ -78,7 +78,7 @@ func (f *forwarder) dial(offer ssh.NewChannel) {
 	}
 }
 
-// join copies both ways, passes half-closes on, and closes both.
+// join copies data in both directions, forwards half-closes, and finally closes both ends.
 func join(conn net.Conn, ch ssh.Channel, requests <-chan *ssh.Request) {
 	defer conn.Close()
 	defer ch.Close()
@@ -99,7 +99,7 @@ func join(conn net.Conn, ch ssh.Channel, requests <-chan *ssh.Request) {
 	sent.Wait()
 }
 
-// handle answers one of the connection's own requests, which are for ssh -R.
+// handle answers a global request on the connection. These requests implement ssh -R.
 func (f *forwarder) handle(req *ssh.Request) (ok bool, reply []byte) {
 	var port hostPort
 	var socket struct{ Path string }
@@ -118,7 +118,7 @@ func (f *forwarder) handle(req *ssh.Request) (ok bool, reply []byte) {
 	return ok, reply
 }
 
-// listenTCP listens on loopback whatever the host, as without GatewayPorts.
+// listenTCP listens on loopback whatever host was requested, as OpenSSH does without GatewayPorts.
 func (f *forwarder) listenTCP(asked hostPort) (reply []byte, ok bool) {
 	bound := asked
 	for _, host := range []string{"127.0.0.1", "::1"} {

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// A request is cut short, or gets one whole reply with its number. Only those that
-// take a handle are sent: a path could name any file of the host.
+// Each request either is too short or gets one complete reply with its ID. Only requests that take a handle are sent,
+// since a path could name any file of the host.
 func FuzzSFTP(f *testing.F) {
 	const open, closing, read, write, fstat, fsetstat, readdir, unknown = 3, 4, 5, 6, 8, 10, 12, 99
 	kinds := []byte{closing, read, write, fstat, fsetstat, readdir, unknown}
@@ -53,7 +53,7 @@ func FuzzSFTP(f *testing.F) {
 	})
 }
 
-// No other line hides a key, or lifts the options from it.
+// No other line can hide a key, or remove that key's options.
 func FuzzAuthorizedKeys(f *testing.F) {
 	key, err := ssh.NewPublicKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)).Public())
 	if err != nil {

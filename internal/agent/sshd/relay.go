@@ -18,7 +18,7 @@ import (
 // endOfWrite names the request by which one side of an OpenSSH session says that it takes no more data.
 const endOfWrite = "eow@openssh.com"
 
-// relayPipes returns once the command has exited and both outputs have ended, which a child left in the background puts off.
+// relayPipes returns once the command has exited and both outputs have ended. A background child can keep the outputs open.
 func (s *session) relayPipes() {
 	stdin := s.pipes.Agent[0]
 	go func() {
@@ -56,8 +56,8 @@ func (s *session) relayInput(command io.Writer) {
 	s.inputEnded.Store(true)
 }
 
-// reportExit waits for the command to exit, and tells the client how it did. If the output ends well before that, the client may be
-// sent the end of file first.
+// reportExit waits for the command to exit, and sends the client its exit status or signal. If the output ends well
+// before the command does, the client may be sent the end of file first.
 func (s *session) reportExit(outputEnded <-chan struct{}) {
 	select {
 	case <-s.child.Done:

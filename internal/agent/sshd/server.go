@@ -25,7 +25,7 @@ import (
 
 const loginGrace = 2 * time.Minute
 
-// serverVersion names the release of OpenSSH that this server is modelled on, because clients go by the name and the number.
+// serverVersion names the release of OpenSSH that this server is modelled on, because clients choose features by the name and the number.
 // Without the name, ssh does not say that its output has closed, and "ssh engine yes | head" never ends. Without the number,
 // libssh swaps the arguments of SFTP's symlink, and Node's ssh2 refuses to forward Unix sockets.
 const serverVersion = "SSH-2.0-OpenSSH_9.2 twomachine"
@@ -33,7 +33,7 @@ const serverVersion = "SSH-2.0-OpenSSH_9.2 twomachine"
 // A Config says who may log in and what they get.
 type Config struct {
 	Keys wire.SSHServer
-	// User is asked at each login, so that edits to /etc/passwd take effect.
+	// User is called at each login, so that edits to /etc/passwd take effect.
 	User  func() (account.User, error)
 	Env   proc.Env
 	Umask int
@@ -58,15 +58,15 @@ func Start(listener net.Listener, config Config) error {
 			case errors.Is(err, net.ErrClosed):
 				return
 			default:
-				time.Sleep(10 * time.Millisecond) // out of descriptors: nothing tells when one is freed
+				time.Sleep(10 * time.Millisecond) // out of descriptors, and there is no event for when one is freed
 			}
 		}
 	}()
 	return nil
 }
 
-// ServeTrusted serves one connection to its end, for a client that is known by
-// other means. It logs in as the machine's user, whatever name it gives.
+// ServeTrusted serves one connection until it ends, for a client that was authenticated elsewhere. The client logs in
+// as the machine's user, whatever name it gives.
 func ServeTrusted(conn net.Conn, config Config) error {
 	hostKey, err := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 	if err == nil {
@@ -89,7 +89,7 @@ func (c *Config) serve(tcp net.Conn, hostKey ssh.Signer) {
 		},
 		PublicKeyCallback: func(meta ssh.ConnMetadata, key ssh.PublicKey) (_ *ssh.Permissions, err error) {
 			user, err = c.User()
-			// A Compose file may give the user as a number, and clients know no more.
+			// A Compose file may give the user as a number, and then clients know only that number.
 			named := meta.User() == user.Name || meta.User() == strconv.Itoa(user.UID) || slices.Contains(c.Keys.Aliases, meta.User())
 			if err != nil || !named || !bytes.Equal(key.Marshal(), c.Keys.AuthorizedKey) && !isAuthorized(user, key) {
 				return nil, errors.New("permission denied")
@@ -107,8 +107,8 @@ func (c *Config) serve(tcp net.Conn, hostKey ssh.Signer) {
 	newConnection(c, conn, user).serve(channels, requests)
 }
 
-// quickAck acknowledges at once. The client sends small packets in pairs, and
-// would hold the second back for the 40 ms of a delayed acknowledgement.
+// quickAck disables delayed ACKs. The client sends small packets in pairs, and would hold the second packet back for
+// the 40 ms of a delayed ACK.
 type quickAck struct{ net.Conn }
 
 func (c quickAck) Read(p []byte) (int, error) {

@@ -20,7 +20,7 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
-// The PATH of a login that the machine's own settings leave alone.
+// The default PATH of a login, unless the machine's environment sets PATH.
 const (
 	loginPath = "/usr/local/bin:/usr/bin:/bin:/usr/games"
 	rootPath  = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -48,7 +48,7 @@ func (s *session) serve(requests <-chan *ssh.Request) {
 	defer s.releaseSlot(s)
 	for req := range requests {
 		ok, next := s.handle(req)
-		_ = req.Reply(ok, nil) // the end of the requests tells of a client that has gone
+		_ = req.Reply(ok, nil) // if the client has gone, the requests channel closes
 		if next != nil {
 			go next()
 		}
@@ -67,13 +67,14 @@ func (s *session) serve(requests <-chan *ssh.Request) {
 	}
 }
 
-// isClosed reports whether the channel is closed, even if serve has yet to notice. The SSH library tells only by failing to send.
+// isClosed reports whether the channel is closed, even if serve has not noticed yet. The SSH library shows this only by
+// failing to send.
 func (s *session) isClosed() bool {
 	_, err := s.ch.SendRequest(keepAlive, false, nil)
 	return err != nil
 }
 
-// handle answers a request. next is what must wait until the answer is out.
+// handle answers a request. The caller must run next, if it is not nil, after sending the reply.
 func (s *session) handle(req *ssh.Request) (ok bool, next func()) {
 	var arg struct{ Text string }
 	switch req.Type {
@@ -90,8 +91,7 @@ func (s *session) handle(req *ssh.Request) (ok bool, next func()) {
 			return s.start(path.Base(s.user.Shell), "-c", arg.Text)
 		}
 	case "subsystem":
-		// Through the user's shell, so that a noisy start-up file breaks it as it
-		// breaks OpenSSH's.
+		// Run SFTP through the user's shell, so that a start-up file that prints something breaks SFTP as it does with OpenSSH.
 		if ssh.Unmarshal(req.Payload, &arg) == nil && arg.Text == "sftp" {
 			return s.start(path.Base(s.user.Shell), "-c", wire.AgentPath+" "+SFTPCommand)
 		}
@@ -120,7 +120,7 @@ func (s *session) setEnv(payload []byte) bool {
 	case v.Name == wire.ExecIDVariable:
 		id, _ := strconv.ParseUint(v.Value, 10, 31) // anything else is an unknown cause
 		s.execID = int(id)
-		s.env = s.env.With(v.Name + "=" + strconv.Itoa(s.execID)) // for a login onwards from here
+		s.env = s.env.With(v.Name + "=" + strconv.Itoa(s.execID)) // for further logins from this session
 	case v.Name == "LANG", v.Name == "GIT_PROTOCOL", strings.HasPrefix(v.Name, "LC_"):
 		s.env = s.env.With(v.Name + "=" + v.Value)
 	default:
@@ -150,9 +150,9 @@ func (s *session) start(args ...string) (ok bool, next func()) {
 		Program: s.user.Shell, Args: args, Env: s.environment(), Dir: s.user.Home, User: s.user,
 		Tag: proc.CauseTag(s.execID, true), Umask: s.config.Umask,
 	}
-	var complaint string
+	var errorText string
 	if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
-		complaint = fmt.Sprintf("Could not chdir to home directory %s: No such file or directory\n", spec.Dir)
+		errorText = fmt.Sprintf("Could not chdir to home directory %s: No such file or directory\n", spec.Dir)
 		spec.Dir = "/"
 	}
 	var err error
@@ -172,13 +172,13 @@ func (s *session) start(args ...string) (ok bool, next func()) {
 		spec.Stdio = s.pipes.Child
 	}
 	if s.child, err = s.config.Spawner.Start(spec); err != nil {
-		complaint += err.Error() + "\n"
+		errorText += err.Error() + "\n"
 		if s.pipes != nil {
 			s.pipes.CloseAgent()
 		}
 	}
 	return true, func() {
-		_, _ = io.WriteString(s.ch.Stderr(), complaint)
+		_, _ = io.WriteString(s.ch.Stderr(), errorText)
 		_, _ = io.WriteString(s.ch, s.config.Noise)
 		if err == nil {
 			relay()

@@ -20,9 +20,9 @@ const SFTPCommand = "sftp-server"
 // streams until the input ends. It runs in a process of its own, as the login
 // user and in their home, so the kernel checks every access.
 //
-// Like OpenSSH's server it answers one request at a time, and hands paths, flags
-// and modes to the kernel as they came. The servers of pkg/sftp cannot be made to:
-// one takes no handlers, and the other cleans paths before its handlers see them.
+// Like OpenSSH's server, it answers one request at a time and passes paths, flags and modes to the kernel unchanged.
+// Neither server in pkg/sftp can do that: one takes no handlers, and the other cleans paths before its handlers see
+// them.
 func ServeSFTP() error {
 	s := &sftpServer{handles: map[string]*sftpHandle{}, users: map[uint32]string{}, groups: map[uint32]string{}}
 	for in := bufio.NewReader(os.Stdin); ; {
@@ -90,7 +90,7 @@ func (s *sftpServer) answer(r *sftpRequest) (packet []byte, err error) {
 	handler := sftpHandlers[kind]
 	switch kind {
 	case packetInit:
-		const version = 3 // it stands where other replies have their request's number
+		const version = 3 // sent in place of the request ID
 		reply := sftpReply{kind: packetVersion}
 		for _, name := range slices.Sorted(maps.Keys(sftpExtensions)) {
 			reply = reply.text(name).text(sftpExtensions[name].version)

@@ -20,7 +20,7 @@ type sftpHandle struct {
 	listed bool
 }
 
-// handle reads a handle's name. An unknown one has a nil file, whose methods fail.
+// handle reads a handle from the request. An unknown handle has a nil file, whose methods fail.
 func (s *sftpServer) handle(r *sftpRequest) *sftpHandle {
 	if h := s.handles[r.text()]; h != nil {
 		return h

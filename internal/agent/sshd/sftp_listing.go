@@ -13,7 +13,7 @@ import (
 )
 
 func (s *sftpServer) readdir(r *sftpRequest) sftpReply {
-	const batch = 100 // of the longest names, this many still fit in a packet
+	const batch = 100 // this many entries fit in a packet, even with the longest names
 	h := s.handle(r)
 	names := []string{".", ".."}
 	entries, count := sftpReply{kind: packetName}, uint32(0)
@@ -27,7 +27,7 @@ func (s *sftpServer) readdir(r *sftpRequest) sftpReply {
 		h.listed = true
 		for _, name := range names {
 			var st unix.Stat_t
-			if unix.Fstatat(h.fd(), name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil { // otherwise it has gone, or is out of reach
+			if unix.Fstatat(h.fd(), name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil { // otherwise the entry is gone or inaccessible
 				entries = entries.text(name).text(s.longName(name, &st)).attributes(&st)
 				count++
 			}

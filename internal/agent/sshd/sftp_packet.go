@@ -28,8 +28,8 @@ const (
 
 var errShortRequest = errors.New("an SFTP request ends before its last argument")
 
-// An sftpRequest is what is still unread of a packet. Reading past its end panics
-// with errShortRequest, so that no handler acts on an argument that was not sent.
+// An sftpRequest is the unread part of a packet. Reading past its end panics with errShortRequest, so that no handler
+// acts on an argument that was not sent.
 type sftpRequest []byte
 
 func readRequest(in io.Reader) (*sftpRequest, error) {
@@ -59,8 +59,7 @@ func (r *sftpRequest) int64() int64   { return int64(binary.BigEndian.Uint64(r.t
 func (r *sftpRequest) bytes() []byte  { return r.take(r.uint32()) }
 func (r *sftpRequest) text() string   { return string(r.bytes()) }
 
-// An sftpReply is a packet that lacks its length and its request's number. Its
-// methods add to it as append does.
+// An sftpReply is a packet without its length and request ID. Its methods return the extended reply, as append does.
 type sftpReply struct {
 	kind byte
 	body []byte
@@ -92,7 +91,7 @@ func (p sftpReply) packet(id uint32) []byte {
 	return slices.Concat(size, []byte{p.kind}, binary.BigEndian.AppendUint32(nil, id), p.body)
 }
 
-// statusReply loses what OpenSSH loses: a full disk, say, is only "Failure".
+// statusReply reports an error in as little detail as OpenSSH does: a full disk, for example, is only "Failure".
 func statusReply(err error) sftpReply { return statusWith(status(err)) }
 
 func statusWith(code uint32, message string) sftpReply {

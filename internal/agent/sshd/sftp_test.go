@@ -61,8 +61,8 @@ ln -s deep/er lnk; ln -s "$PWD/deep" abs; ln -s absent dangling; ln -s loop loop
 chmod 700 local/tree/sub; chmod 1776 sticky; chmod 6750 big
 find .. -exec touch -h -t 200102030405 {} +`
 
-// likeOpenSSH has a client act on the same tree through each server, and
-// compares what it says and the trees that it leaves. It returns ours of both.
+// likeOpenSSH runs a client on the same tree through each server, and compares the client's output and the resulting
+// trees. It returns the output and the tree from twomachine's server.
 func likeOpenSSH(t *testing.T, client func(server, dir string) string) string {
 	t.Helper()
 	if _, err := os.Stat(openSSHServer); err != nil {
@@ -197,7 +197,7 @@ func TestOtherClients(t *testing.T) {
 	labtest.Contains(t, got, ", 19 bytes")
 }
 
-// exchange sends packets to a server and returns its replies, less their lengths.
+// exchange sends packets to a server and returns the replies without their length fields.
 func exchange(t *testing.T, server, dir string, requests ...sftpReply) (replies []string, err error) {
 	t.Helper()
 	input := sftpReply{kind: packetInit}.packet(3)

@@ -45,7 +45,7 @@ func (t *terminal) resize(payload []byte) bool {
 	return true
 }
 
-// close hangs up.
+// close hangs up the terminal.
 func (t *terminal) close() {
 	_ = t.master.Close()
 	_ = t.device.Close()

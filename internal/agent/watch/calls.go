@@ -8,11 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// An abi is a way of making system calls, with its own numbers for them.
+// An abi is a system call convention, with its own system call numbers.
 type abi struct {
 	arch   uint32
 	column int
-	// narrow is set where arguments have 32 bits.
+	// narrow is true if arguments have 32 bits.
 	narrow bool
 }
 
@@ -22,7 +22,7 @@ var abis = map[string][]abi{
 	"arm64": {{unix.AUDIT_ARCH_AARCH64, 2, false}, {unix.AUDIT_ARCH_ARM, 3, true}},
 }[runtime.GOARCH]
 
-// numbers are those of one call on amd64, 32-bit x86, arm64 and 32-bit Arm.
+// numbers holds one system call's numbers on amd64, 32-bit x86, arm64 and 32-bit Arm.
 type numbers [4]int
 
 const none = -1

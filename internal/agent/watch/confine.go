@@ -46,9 +46,8 @@ var (
 const newNamespaces = unix.CLONE_NEWNS | unix.CLONE_NEWCGROUP | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC |
 	unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET
 
-// confine refuses, to the agent and all that it starts, what the daemon's
-// profile would have refused had the container not been given SYS_ADMIN.
-// Withholding the capability is not enough: a user namespace takes none.
+// confine makes the agent and its descendants fail the calls that the daemon's seccomp profile would refuse without
+// SYS_ADMIN. Dropping the capability is not enough, since creating a user namespace needs no capability.
 func confine() error {
 	if mode, _ := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0); mode != unix.SECCOMP_MODE_FILTER {
 		return nil // this daemon applies no profile

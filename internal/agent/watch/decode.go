@@ -15,8 +15,8 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/proc"
 )
 
-// An operand reads one of a stopped call's paths, and makes it absolute. It
-// returns "" if the call has none there, or one that the kernel cannot read either.
+// An operand reads one path argument of a stopped system call, and makes it absolute. It returns "" if the call has no
+// path there, or if the kernel could not read the path either.
 type operand func(proc.Call) string
 
 type callKey struct {
@@ -73,17 +73,17 @@ func unpackSocketcall(c proc.Call) (pathCall, proc.Call) {
 	return pathCall{name: name, operands: []operand{socketAddress}}, c
 }
 
-// plain is a path in argument i, relative to the working folder.
+// plain reads a path in argument i, relative to the working folder.
 func plain(i int) operand {
 	return func(c proc.Call) string { return absolute(c.Thread, unix.AT_FDCWD, readPath(c.Thread, c.Args[i])) }
 }
 
-// at is a folder's descriptor in argument i, and a path relative to it in the next.
+// at reads a folder descriptor in argument i, and a path relative to that folder in the next argument.
 func at(i int) operand {
 	return func(c proc.Call) string { return absolute(c.Thread, int32(c.Args[i]), readPath(c.Thread, c.Args[i+1])) }
 }
 
-// openHow is the path of openat2, which can take its folder for the root.
+// openHow reads the path of openat2, which with RESOLVE_IN_ROOT treats its folder as the root.
 func openHow(c proc.Call) string {
 	const resolveOffset = 16
 	name, resolve := readPath(c.Thread, c.Args[1]), readMemory(c.Thread, c.Args[2]+resolveOffset, 8)
@@ -93,7 +93,7 @@ func openHow(c proc.Call) string {
 	return absolute(c.Thread, int32(c.Args[0]), name)
 }
 
-// socketAddress is the path of a Unix socket. An abstract one has none.
+// socketAddress reads the path of a Unix socket. An abstract socket has no path.
 func socketAddress(c proc.Call) string {
 	const familySize = 2
 	address := readMemory(c.Thread, c.Args[1], int(min(uint32(c.Args[2]), unix.SizeofSockaddrUnix)))
@@ -113,14 +113,13 @@ func absolute(thread int, folder int32, name string) string {
 		link = "/fd/" + strconv.Itoa(int(folder))
 	}
 	dir, _ := os.Readlink("/proc/" + strconv.Itoa(thread) + link)
-	if !path.IsAbs(dir) { // the descriptor is closed, or a pipe's or the like
+	if !path.IsAbs(dir) { // the descriptor is closed, or is not a folder
 		return ""
 	}
 	return dir + "/" + name
 }
 
-// readPath reads in pieces that end where a page may, since the next page need
-// not be mapped.
+// readPath reads a path in pieces that never cross a page boundary, since the next page may not be mapped.
 func readPath(thread int, address uint64) string {
 	const piece = 512
 	var name []byte

@@ -25,8 +25,8 @@ func stopAtPaths() proc.Filter {
 	})
 }
 
-// perABI joins the rules for each ABI, which begin with the call's number
-// loaded. What they do not answer is allowed.
+// perABI joins the rules for each ABI into one filter. The rules start with the call number loaded. A call that no rule
+// handles is allowed.
 func perABI(rules func(abi) proc.Filter) proc.Filter {
 	f := proc.Filter{load(callArch)}
 	for _, a := range abis {
@@ -39,7 +39,7 @@ func perABI(rules func(abi) proc.Filter) proc.Filter {
 	return append(f, answer(unix.SECCOMP_RET_ALLOW))
 }
 
-// onCall runs then, which must answer, for one call.
+// onCall returns instructions that run then for one system call. then must end by returning an action.
 func onCall(a abi, call numbers, then ...unix.SockFilter) proc.Filter {
 	if call[a.column] == none {
 		return nil

@@ -1,8 +1,8 @@
 //go:build linux
 
-// Package watch sees processes look up paths that are private to other machines.
-// It reads each call's paths while ptrace holds the caller. Seccomp's user
-// notification would need no tracer, but lets a signal fail a stat with EINTR.
+// Package watch detects when a process looks up a path that is private to another machine. It reads the paths of each
+// system call while ptrace has the caller stopped. Seccomp user notification would need no tracer, but it lets a signal
+// fail a stat with EINTR.
 package watch
 
 import (
@@ -20,20 +20,19 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
-// canary is a program that cannot exist, which the watch must see being run.
+// canary is a path that cannot exist. The self-test tries to run it, and checks that the tracer sees the attempt.
 const canary = wire.AgentPath + "/canary"
 
-type watcher struct {
+type tracer struct {
 	private []string
 	report  func(wire.WatchReport)
-	// reported holds a digest of each lookup that has been, less its process number.
+	// reported holds a digest of each reported lookup, without its process ID.
 	reported  map[[sha256.Size]byte]bool
 	sawCanary atomic.Bool
 }
 
-// Start watches all that the spawner starts from now on. A lookup waits until
-// report has returned, and one that differs from an earlier one only in its
-// process number is not reported. After an error, processes run unwatched.
+// Start traces every process that the spawner starts from now on. A lookup blocks until report returns. A lookup that
+// differs from an earlier one only in its process ID is not reported. If Start fails, processes run untraced.
 func Start(spawner *proc.Spawner, settings wire.Watch, report func(wire.WatchReport)) error {
 	if len(abis) == 0 {
 		return fmt.Errorf("the system calls of %s are not known", runtime.GOARCH)
@@ -43,19 +42,19 @@ func Start(spawner *proc.Spawner, settings wire.Watch, report func(wire.WatchRep
 			return fmt.Errorf("seccomp: %w", err)
 		}
 	}
-	w := &watcher{private: settings.Paths, report: report, reported: map[[sha256.Size]byte]bool{}}
+	w := &tracer{private: settings.Paths, report: report, reported: map[[sha256.Size]byte]bool{}}
 	if err := spawner.Trace(stopAtPaths(), w.observe); err != nil {
 		return err
 	}
-	err := w.prove(spawner)
+	err := w.selfTest(spawner)
 	if err != nil {
 		spawner.StopTracing()
 	}
 	return err
 }
 
-// prove keeps a watch that is blind from passing for one that saw nothing.
-func (w *watcher) prove(spawner *proc.Spawner) error {
+// selfTest checks that tracing works, so that a broken tracer is not mistaken for a run with no lookups.
+func (w *tracer) selfTest(spawner *proc.Spawner) error {
 	_, err := spawner.Start(proc.Spec{Args: []string{canary}, Dir: "/", Tag: proc.HelperTag, Stdio: [3]*os.File{os.Stdin, os.Stdout, os.Stderr}})
 	if _, tried := errors.AsType[*proc.ExecError](err); err != nil && !tried {
 		return err
@@ -66,7 +65,7 @@ func (w *watcher) prove(spawner *proc.Spawner) error {
 	return nil
 }
 
-func (w *watcher) observe(c proc.Call) {
+func (w *tracer) observe(c proc.Call) {
 	call, paths := decode(c)
 	for _, name := range paths {
 		if name == canary {
@@ -78,7 +77,7 @@ func (w *watcher) observe(c proc.Call) {
 	}
 }
 
-func (w *watcher) note(thread int, l wire.Lookup) {
+func (w *tracer) note(thread int, l wire.Lookup) {
 	p := proc.Owner(thread)
 	l.Program = p.Names()[0]
 	if l.ExecID, l.ViaSSH = p.Tag.Cause(); p.Tag == proc.ServerTag {
@@ -96,16 +95,16 @@ func (w *watcher) note(thread int, l wire.Lookup) {
 	}
 }
 
-// announcedExecID is for logins through OpenSSH's server, which all have one
-// tag. It returns 0 if the process has lost the variable that the client sent.
+// announcedExecID finds the exec ID of a login through OpenSSH's server, where all processes have the same tag. It
+// returns 0 if the process no longer has the variable that the client sent.
 func announcedExecID(thread int) int {
 	environ, _ := os.ReadFile("/proc/" + strconv.Itoa(thread) + "/environ")
 	id, _ := strconv.Atoi(proc.Env(strings.Split(string(environ), "\x00")).Get(wire.ExecIDVariable))
 	return id
 }
 
-// match returns the private path that an absolute one leads into, if any, and
-// the path made clean. Of one that leaves again by "..", that is the part before.
+// match returns the cleaned path and the private path that contains it, if any. If name enters a private path and
+// leaves it again with "..", reached is the part before the "..".
 func match(name string, all []string) (reached, private string) {
 	for {
 		reached = path.Clean(name)

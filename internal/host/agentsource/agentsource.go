@@ -1,5 +1,5 @@
-// Package agentsource passes the agent's source from the module's root
-// package, which alone can embed it, without making it part of the public API.
+// Package agentsource holds the agent's source code. Only the module's root package can embed that source, and passing
+// it through this package keeps it out of the public API.
 package agentsource
 
 import "io/fs"

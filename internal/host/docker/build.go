@@ -36,9 +36,8 @@ var (
 	badReference = regexp.MustCompile(`invalid reference format|parse error|should not be blank|failed to parse platform`)
 )
 
-// Build builds an image with the daemon's classic builder and returns its ID.
-// write makes the context, with the Dockerfile at plan.Dockerfile in it; nil
-// means that plan.Context is a URL.
+// Build builds an image with the daemon's classic builder and returns the image's ID. write produces the build context,
+// which must contain plan.Dockerfile. A nil write means that plan.Context is a URL.
 func (c *Client) Build(ctx context.Context, plan topology.Build, platform string, write func(*tar.Writer) error, progress func(string)) (string, error) {
 	var log tail.Buffer
 	var fetching bool
@@ -49,7 +48,7 @@ func (c *Client) Build(ctx context.Context, plan topology.Build, platform string
 			progress(strings.TrimSpace(m.Stream))
 		}
 	})
-	if isBroken(err) {
+	if isTransportError(err) {
 		return "", failed("building an image", err)
 	} else if err != nil {
 		pull := (fetching || strings.Contains(err.Error(), "invalid from flag value")) && !badReference.MatchString(err.Error())
@@ -82,7 +81,7 @@ func (c *Client) build(ctx context.Context, builder build.BuilderVersion, plan t
 	}
 	var built struct{ ID string }
 	err = readMessages(response.Body, func(m message) {
-		_ = json.Unmarshal(m.Aux, &built) // most messages have no such part
+		_ = json.Unmarshal(m.Aux, &built) // most messages have no aux field
 		each(m)
 	})
 	if err == nil && built.ID == "" {
@@ -91,8 +90,7 @@ func (c *Client) build(ctx context.Context, builder build.BuilderVersion, plan t
 	return built.ID, err
 }
 
-// allCredentials returns what it can: a build from public or local images
-// needs none.
+// allCredentials returns the stored registry credentials. It ignores errors, since public and local images need no credentials.
 func allCredentials() map[string]registry.AuthConfig {
 	all := map[string]registry.AuthConfig{}
 	if settings, err := loadSettings(); err == nil {

@@ -14,19 +14,18 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// BuildWithBuildKit is Build with the daemon's own BuildKit. It opens no
-// session, so BuildKit has no credentials, secrets or SSH agent. The images that
-// it asks for and cannot get are pulled for it, and the build is tried again.
+// BuildWithBuildKit is like Build, but uses the daemon's BuildKit. It opens no session, so BuildKit has no credentials,
+// secrets or SSH agent. If BuildKit cannot fetch an image, the client pulls that image and retries the build.
 func (c *Client) BuildWithBuildKit(ctx context.Context, plan topology.Build, platform string, write func(*tar.Writer) error, progress func(string)) (string, error) {
 	pulled := map[string]bool{}
 	for {
 		t := trace{progress: progress, shown: map[string]bool{}}
 		id, err := c.build(ctx, build.BuilderBuildKit, plan, platform, write, t.add)
-		if err == nil || isBroken(err) {
+		if err == nil || isTransportError(err) {
 			return id, failed("building an image", err)
 		}
 		var again bool
-		for _, name := range t.lacking {
+		for _, name := range t.missingImages {
 			if pulled[name] {
 				continue
 			}
@@ -36,18 +35,18 @@ func (c *Client) BuildWithBuildKit(ctx context.Context, plan topology.Build, pla
 			pulled[name], again, plan.Pull = true, true, false
 		}
 		if !again {
-			return "", &BuildError{Err: err, Log: tail.Lines(t.log.String(), logLines), Pull: len(t.lacking) > 0}
+			return "", &BuildError{Err: err, Log: tail.Lines(t.log.String(), logLines), Pull: len(t.missingImages) > 0}
 		}
 	}
 }
 
-// A trace follows BuildKit's account of a build.
+// A trace collects BuildKit's progress messages for one build.
 type trace struct {
 	progress func(string)
 	shown    map[string]bool
 	log      tail.Buffer
-	// lacking names the images that could not be looked up.
-	lacking []string
+	// missingImages names the images that BuildKit could not resolve.
+	missingImages []string
 }
 
 // The fields of BuildKit's StatusResponse, Vertex and VertexLog messages.
@@ -72,7 +71,7 @@ func (t *trace) add(m message) {
 		vertex := decodeFields(encoded)
 		name := vertex.text(vertexName)
 		if lookup := lookupStep.FindStringSubmatch(name); lookup != nil && vertex.text(vertexError) != "" {
-			t.lacking = append(t.lacking, lookup[1])
+			t.missingImages = append(t.missingImages, lookup[1])
 		}
 		if dockerfileStep.MatchString(name) && vertex[vertexStarted] != nil && !t.shown[name] {
 			t.shown[name] = true

@@ -1,5 +1,5 @@
-// Package docker makes every call to the daemon. No type of Docker's client
-// leaves it, so that the client can be replaced.
+// Package docker makes every call to the Docker daemon. It exposes no type of Docker's client library, so that the
+// library can be replaced.
 package docker
 
 import (
@@ -25,32 +25,32 @@ import (
 	"github.com/twomachine/twomachine/internal/unavailable"
 )
 
-const connectLimit = 20 * time.Second
+const connectTimeout = 20 * time.Second
 
 // A Client speaks to one daemon. It is safe for concurrent use.
 type Client struct {
 	Endpoint Endpoint
-	// Version is the daemon's, and APIVersion the one agreed with it.
+	// Version is the daemon's version, and APIVersion is the negotiated API version.
 	Version, APIVersion string
 	// Arch is the daemon's architecture, as GOARCH spells it.
 	Arch string
 
 	api         *client.Client
 	transport   *http.Transport
-	patience    time.Duration
-	life        context.Context
-	lose        context.CancelCauseFunc
+	idleTimeout time.Duration
+	lostCtx     context.Context
+	markLost    context.CancelCauseFunc
 	stopMonitor func()
-	// lastDownload is when any pull or build last told of progress.
+	// lastDownload is the last time that any pull or build reported progress.
 	lastDownload atomic.Pointer[time.Time]
 }
 
-// Connect agrees on an API version with the daemon. It tries no other.
+// Connect connects to the daemon at e and negotiates an API version. It never falls back to another daemon.
 func Connect(ctx context.Context, e Endpoint) (*Client, error) {
-	// Starts and removals come in bursts, and over ssh a connection is a login.
+	// Keep many idle connections: starts and removals come in bursts, and over ssh each connection costs a login.
 	c := &Client{Endpoint: e, transport: &http.Transport{MaxIdleConnsPerHost: 16, IdleConnTimeout: 30 * time.Second}, stopMonitor: func() {}}
-	c.life, c.lose = context.WithCancelCause(context.Background())
-	c.patience = silenceLimit
+	c.lostCtx, c.markLost = context.WithCancelCause(context.Background())
+	c.idleTimeout = defaultIdleTimeout
 	httpClient := &http.Client{Transport: c.transport, CheckRedirect: client.CheckRedirect}
 	options, err := clientOptions(e, httpClient, c.transport)
 	var api *client.Client
@@ -61,10 +61,10 @@ func Connect(ctx context.Context, e Endpoint) (*Client, error) {
 		return nil, unavailable.Errorf("use unix:///PATH, tcp://HOST:PORT or ssh://USER@HOST, with readable certificates for TLS",
 			"cannot use the Docker daemon at %s: %v", e, err)
 	}
-	cutWhenLost(c.life, c.transport, e.Host)
-	limited, cancel := context.WithTimeout(ctx, connectLimit)
+	closeWhenLost(c.lostCtx, c.transport, e.Host)
+	limited, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	version, err := greet(limited, api)
+	version, err := negotiate(limited, api)
 	if err == nil && version.Os != "linux" {
 		err = fmt.Errorf("it runs %s containers, not Linux ones", version.Os)
 	}
@@ -75,13 +75,13 @@ func Connect(ctx context.Context, e Endpoint) (*Client, error) {
 		}
 		return nil, connectError(e, err)
 	}
-	httpClient.Transport = bounded{c, httpClient.Transport}
+	httpClient.Transport = timeoutTransport{c, httpClient.Transport}
 	c.Version, c.APIVersion, c.Arch, c.api = version.Version, api.ClientVersion(), version.Arch, api
 	return c, nil
 }
 
-// greet agrees on a version itself, as the client would go on if that failed.
-func greet(ctx context.Context, api *client.Client) (types.Version, error) {
+// negotiate sets the API version explicitly, because the library's own negotiation ignores a failed ping.
+func negotiate(ctx context.Context, api *client.Client) (types.Version, error) {
 	ping, err := api.Ping(ctx)
 	if err != nil {
 		return types.Version{}, err
@@ -106,11 +106,10 @@ func connectError(e Endpoint, err error) error {
 	case e.TLS != nil && !strings.Contains(text, "Cannot connect to the Docker daemon"):
 		fix = "check that it speaks TLS, and ca.pem, cert.pem and key.pem in " + e.TLS.Dir
 	}
-	return unavailable.Errorf(fix, "no Docker daemon at %s: %v", e, plainCause(err))
+	return unavailable.Errorf(fix, "no Docker daemon at %s: %v", e, shortCause(err))
 }
 
-// withoutURL drops a request's URL, which says nothing. Over ssh its host is a
-// made-up one.
+// withoutURL removes the request URL from an error. The URL does not help the user, and over ssh its host name is a dummy.
 func withoutURL(err error) error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		return request.Err
@@ -118,13 +117,13 @@ func withoutURL(err error) error {
 	return err
 }
 
-func plainCause(err error) error {
+func shortCause(err error) error {
 	if strings.Contains(err.Error(), "Cannot connect to the Docker daemon") {
 		return errors.New("nothing answers there")
-	} else if broken, ok := errors.AsType[*brokenCall](err); ok {
+	} else if broken, ok := errors.AsType[*transportError](err); ok {
 		return errors.New("it " + broken.what)
 	} else if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("it takes connections, but gave no answer for %v", connectLimit)
+		return fmt.Errorf("it takes connections, but gave no answer for %v", connectTimeout)
 	} else if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
 		return errors.New("it dropped the connection")
 	}
@@ -168,8 +167,7 @@ func (c *Client) Close() error {
 // IsLocal reports whether the daemon is reached through a socket of this host.
 func (c *Client) IsLocal() bool { return strings.HasPrefix(c.Endpoint.Host, "unix://") }
 
-// Now returns the time by the daemon's clock, which is the one that dates its
-// objects.
+// Now returns the time on the daemon's clock, which sets the creation times of the daemon's objects.
 func (c *Client) Now(ctx context.Context) (time.Time, error) {
 	info, err := c.api.Info(ctx)
 	if err != nil {
@@ -180,9 +178,8 @@ func (c *Client) Now(ctx context.Context) (time.Time, error) {
 
 func (c *Client) olderThan(version string) bool { return versions.LessThan(c.APIVersion, version) }
 
-// uninterrupted is the context for a call that makes something. Giving up on
-// such a call does not stop the daemon, and the thing would appear after the
-// clean-up.
+// uninterrupted returns the context for a call that creates something. Cancelling such a call does not stop the daemon,
+// so the object could appear after the clean-up has run.
 func uninterrupted(ctx context.Context) context.Context {
 	if ctx.Err() != nil {
 		return ctx

@@ -16,7 +16,7 @@ import (
 	"github.com/twomachine/twomachine/internal/unavailable"
 )
 
-// A mockDaemon has API versions or a system that the real one has not.
+// A mockDaemon reports API versions or an operating system that the real daemon does not have.
 type mockDaemon struct{ oldest, newest, os string }
 
 func (d mockDaemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -13,8 +13,7 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// A ContainerSpec describes a container to make. Every name in it, of a
-// network, a volume or another container, is the daemon's name for that.
+// A ContainerSpec describes a container to create. It refers to networks, volumes and other containers by their Docker names.
 type ContainerSpec struct {
 	Name   string
 	Image  string
@@ -24,16 +23,14 @@ type ContainerSpec struct {
 	Args      []string
 	User, Dir string
 	Env       []string
-	// Owned ties process 1's input to the one client that attaches: when that
-	// client goes, the input ends.
+	// Owned ties the stdin of process 1 to the client that attaches. Stdin closes when that client disconnects.
 	Owned bool
-	// Lasting keeps it when it stops, so that it can be started again.
+	// Lasting keeps the container after it stops, so that it can be started again.
 	Lasting    bool
 	OpenStdin  bool
 	StopSignal string
 
-	// ProcessesOf names a container whose process namespace it joins. It then has
-	// no network at all.
+	// ProcessesOf names a container whose PID namespace the new container joins. The new container then has no network.
 	ProcessesOf string
 
 	Networks []topology.Attachment
@@ -42,13 +39,12 @@ type ContainerSpec struct {
 	Settings topology.Container
 }
 
-// CreateContainer makes a container that, unless it is lasting, the daemon
-// removes once it stops.
+// CreateContainer creates a container. Unless spec.Lasting is set, the daemon removes the container when it stops.
 func (c *Client) CreateContainer(ctx context.Context, spec ContainerSpec) error {
 	ctx = uninterrupted(ctx)
 	config, host := spec.configs()
-	// Before API 1.44 a container is created on one network, and only that one
-	// can be given a MAC address. Until 1.54 a network joined later ignores one.
+	// Before API 1.44, a container can be created on only one network, and only that network can set a MAC address. Before
+	// API 1.54, a network that is joined later ignores the MAC address.
 	var rest []topology.Attachment
 	atOnce := spec.Networks
 	if len(atOnce) > 0 {
@@ -84,13 +80,13 @@ func (c *Client) StartContainer(ctx context.Context, name string) error {
 
 // Signal sends a signal to a container's process 1.
 func (c *Client) Signal(ctx context.Context, name, signal string) error {
-	return plain(c.api.ContainerKill(ctx, name, signal))
+	return unwrapTransport(c.api.ContainerKill(ctx, name, signal))
 }
 
 // Pause freezes every process of a container.
 func (c *Client) Pause(ctx context.Context, name string) error {
 	ctx = uninterrupted(ctx)
-	err := plain(c.api.ContainerPause(ctx, name))
+	err := unwrapTransport(c.api.ContainerPause(ctx, name))
 	if err != nil && noFreezer.MatchString(err.Error()) {
 		return unavailable.Errorf("use a daemon that runs as root, or one on cgroup v2", "the daemon cannot pause a container: %v", err)
 	}
@@ -102,11 +98,11 @@ var noFreezer = regexp.MustCompile(`(?i)cgroup|freezer|rootless`)
 // Unpause undoes Pause.
 func (c *Client) Unpause(ctx context.Context, name string) error {
 	ctx = uninterrupted(ctx)
-	return plain(c.api.ContainerUnpause(ctx, name))
+	return unwrapTransport(c.api.ContainerUnpause(ctx, name))
 }
 
-// WatchExit returns a channel that gets the exit status of a container that is
-// yet to be started. It is closed with no value if ctx or the daemon ends first.
+// WatchExit returns a channel that receives a container's exit status. Call it before the container starts. The channel
+// is closed without a value if ctx ends or the daemon is lost first.
 func (c *Client) WatchExit(ctx context.Context, name string) (<-chan int, error) {
 	status := make(chan int, 1)
 	exited, broken := c.api.ContainerWait(ctx, name, container.WaitConditionNextExit)
@@ -128,9 +124,9 @@ func (c *Client) WatchExit(ctx context.Context, name string) (<-chan int, error)
 
 // Addresses say how a running container is reached.
 type Addresses struct {
-	// ByNetwork holds its address on each network.
+	// ByNetwork holds the container's address on each network.
 	ByNetwork map[string]netip.Addr
-	// Published holds where each of its ports is on the daemon's host.
+	// Published maps each published port to its address on the daemon's host.
 	Published map[topology.Port]netip.AddrPort
 }
 
@@ -142,7 +138,7 @@ func (c *Client) Addresses(ctx context.Context, name string) (Addresses, error) 
 	}
 	found := Addresses{ByNetwork: map[string]netip.Addr{}, Published: map[topology.Port]netip.AddrPort{}}
 	for name, endpoint := range info.NetworkSettings.Networks {
-		found.ByNetwork[name], _ = netip.ParseAddr(endpoint.IPAddress) // it may have none
+		found.ByNetwork[name], _ = netip.ParseAddr(endpoint.IPAddress) // a container may have no address
 	}
 	for port, bindings := range info.NetworkSettings.Ports {
 		for _, b := range bindings {

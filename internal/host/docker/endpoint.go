@@ -22,7 +22,7 @@ const defaultSocket = "/var/run/docker.sock"
 // An Endpoint says where a daemon is and how to speak to it.
 type Endpoint struct {
 	Host string
-	// Source says what chose it, for messages.
+	// Source says which setting chose this endpoint, for messages.
 	Source string
 	// TLS is nil for a plain connection.
 	TLS *TLS
@@ -36,9 +36,8 @@ type TLS struct {
 
 func (e Endpoint) String() string { return fmt.Sprintf("%s (%s)", e.Host, e.Source) }
 
-// FindEndpoint chooses as the Docker CLI does: host unless it is empty, then
-// DOCKER_HOST, DOCKER_CONTEXT, the current context and the default socket. If
-// that socket is absent, a rootless or Docker Desktop one is looked for.
+// FindEndpoint chooses a daemon as the Docker CLI does: host unless it is empty, then DOCKER_HOST, DOCKER_CONTEXT, the
+// current context and the default socket. If that socket is missing, it looks for a rootless or Docker Desktop socket.
 func FindEndpoint(host string) (Endpoint, error) {
 	if host != "" {
 		return hostEndpoint(host, "from --docker-host"), nil
@@ -81,8 +80,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// hostEndpoint fills in what an address leaves out. As with the Docker CLI, the
-// port of an address that is given defaults to 2375 even under TLS.
+// hostEndpoint fills in the parts that an address omits. As in the Docker CLI, the port defaults to 2375 even with TLS.
 func hostEndpoint(host, source string) Endpoint {
 	scheme, rest, hasScheme := strings.Cut(strings.TrimSpace(host), "://")
 	if !hasScheme {
@@ -140,21 +138,21 @@ func contextEndpoint(name string) (Endpoint, error) {
 	return e, nil
 }
 
-// settingsDir is config.Dir, which reads DOCKER_CONFIG only once.
+// settingsDir replaces config.Dir, which reads DOCKER_CONFIG only once per process.
 func settingsDir() string {
 	home, _ := os.UserHomeDir()
 	return cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
 }
 
-// loadSettings takes a file that this user may not read, as sudo docker login
-// can leave one, for an empty one.
+// loadSettings reads Docker's config.json. It treats an unreadable file as empty, since sudo docker login can leave a
+// file that only root can read.
 func loadSettings() (*configfile.ConfigFile, error) {
 	settings, err := config.Load(settingsDir())
 	if errors.Is(err, fs.ErrPermission) {
 		return configfile.New(""), nil
 	}
 	if err != nil {
-		return nil, unavailable.Errorf("mend the file, or point DOCKER_CONFIG elsewhere", "cannot read Docker's settings: %v", err)
+		return nil, unavailable.Errorf("repair the file, or point DOCKER_CONFIG elsewhere", "cannot read Docker's settings: %v", err)
 	}
 	return settings, nil
 }

@@ -118,7 +118,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err := docker.FindEndpoint("")
-	dockertest.WantUnavailable(t, err, "cannot read Docker's settings", settings, "fix: mend the file")
+	dockertest.WantUnavailable(t, err, "cannot read Docker's settings", settings, "fix: repair the file")
 
 	t.Setenv("DOCKER_CONTEXT", "absent")
 	_, err = docker.FindEndpoint("")

@@ -15,4 +15,4 @@ func FollowTrace(status []byte, progress func(string)) string {
 	return t.log.String()
 }
 
-func (c *Client) SetPatience(d time.Duration) { c.patience = d }
+func (c *Client) SetIdleTimeout(d time.Duration) { c.idleTimeout = d }

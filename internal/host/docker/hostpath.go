@@ -12,16 +12,15 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// A HostFile is what the daemon finds at a path of its own host, links followed.
+// A HostFile describes a path on the daemon's host, after following symbolic links.
 type HostFile struct {
 	Mode    fs.FileMode
 	Size    int64
 	ModTime time.Time
 }
 
-// StatHostPath returns what a bind of path would mount, and whether there is
-// anything that the daemon can bind. It changes nothing on the daemon's host.
-// It looks through a container that is never started, and is removed again.
+// StatHostPath describes what a bind mount of path would contain, and reports whether the daemon can mount path at all.
+// It uses a temporary container that is never started, and changes nothing on the daemon's host.
 func (c *Client) StatHostPath(ctx context.Context, path string, through Holder) (_ HostFile, found bool, err error) {
 	const target = "/source"
 	defer func() {
@@ -33,20 +32,20 @@ func (c *Client) StatHostPath(ctx context.Context, path string, through Holder) 
 			return HostFile{Mode: stat.Mode, Size: stat.Size, ModTime: stat.Mtime}, true, nil
 		}
 	}
-	// The second is Docker Desktop's answer for a folder that it does not share.
+	// "mounts denied" is Docker Desktop's error for a folder that it does not share.
 	if errdefs.IsInvalidArgument(err) || strings.Contains(strings.ToLower(err.Error()), "mounts denied") {
 		return HostFile{}, false, nil
 	}
 	return HostFile{}, false, failed("looking for "+path+" on the daemon's host", err)
 }
 
-// A Holder is a container that is never started, and only gives access to a mount.
+// A Holder is a container that is never started. It exists only to give access to a mount.
 type Holder struct {
 	Name, Image string
 	Labels      map[string]string
 }
 
-// CreateHolder makes a holder. A volume that the mount brings into being gets its labels.
+// CreateHolder creates the container h. If the mount creates a volume, that volume gets h.Labels.
 func (c *Client) CreateHolder(ctx context.Context, h Holder, mount topology.Mount) error {
 	return c.CreateContainer(ctx, ContainerSpec{
 		Name: h.Name, Image: h.Image, Labels: h.Labels, Args: []string{"none"}, Mounts: []topology.Mount{mount},

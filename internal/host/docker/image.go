@@ -21,14 +21,14 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// An Image is one that the daemon has, with what it says about running it.
+// An Image describes an image on the daemon, including its default settings.
 type Image struct {
 	ID   string
 	Arch string
 	Env  []string
-	// Volumes are the paths that the image wants volumes at.
+	// Volumes are the paths that the image declares as volumes.
 	Volumes []string
-	// ExposesSSH says that it has a server of its own on port 22.
+	// ExposesSSH is true if the image exposes port 22, and so has its own SSH server.
 	ExposesSSH bool
 	Command    topology.Command
 }
@@ -58,11 +58,11 @@ func (c *Client) Image(ctx context.Context, name string) (Image, bool, error) {
 
 // Tag gives an image another name.
 func (c *Client) Tag(ctx context.Context, image, name string) error {
-	return plain(c.api.ImageTag(ctx, image, name))
+	return unwrapTransport(c.api.ImageTag(ctx, image, name))
 }
 
-// LoadImage makes an image of one layer, which write fills. Its ID follows
-// from its content, so two processes that race make one image, not two.
+// LoadImage creates an image whose single layer is produced by write. The image's ID depends only on its content, so
+// two processes that race create the same image.
 func (c *Client) LoadImage(ctx context.Context, name string, labels map[string]string, write func(*tar.Writer) error) error {
 	layer, err := owner.TempFile()
 	if err != nil {
@@ -107,7 +107,7 @@ func (c *Client) LoadImage(ctx context.Context, name string, labels map[string]s
 	return nil
 }
 
-// Archive returns the tar stream that write makes, as it is read.
+// Archive returns a tar stream that write produces while the stream is read.
 func Archive(write func(*tar.Writer) error) io.ReadCloser {
 	r, w := io.Pipe()
 	go func() {
@@ -121,12 +121,12 @@ func Archive(write func(*tar.Writer) error) io.ReadCloser {
 	return r
 }
 
-// A message is one item of the daemon's account of a load, pull or build.
+// A message is one item of the JSON progress stream of a load, pull or build.
 type message struct {
 	ID     string `json:"id"`
 	Status string `json:"status"`
 	Stream string `json:"stream"`
-	// Error is deprecated for Failure, and a daemon may send either.
+	// Error is the deprecated form of Failure. A daemon may send either.
 	Error    string                   `json:"error"`
 	Failure  struct{ Message string } `json:"errorDetail"`
 	Progress struct {
@@ -135,8 +135,8 @@ type message struct {
 	Aux json.RawMessage `json:"aux"`
 }
 
-// readMessages reads an account to its end and closes it. A failure comes
-// within it, after a status of 200.
+// readMessages reads a progress stream to its end and closes it. The daemon reports failures inside the stream, after
+// status 200.
 func readMessages(body io.ReadCloser, each func(message)) error {
 	defer body.Close()
 	for decoder := json.NewDecoder(body); ; {
@@ -153,7 +153,7 @@ func readMessages(body io.ReadCloser, each func(message)) error {
 	}
 }
 
-// SameImageName reports whether two names are spellings of one, as app and docker.io/library/app:latest are.
+// SameImageName reports whether two names refer to the same image, as app and docker.io/library/app:latest do.
 func SameImageName(a, b string) bool {
 	first, errA := reference.ParseDockerRef(a)
 	second, errB := reference.ParseDockerRef(b)

@@ -10,8 +10,8 @@ import (
 	"github.com/docker/docker/api/types/filters"
 )
 
-// RanOutOfMemory tells of a container that has just ended, and may be gone. The
-// daemon remembers its last 256 events.
+// RanOutOfMemory reports whether the kernel killed a container for lack of memory. The container may already be
+// removed, but must have ended recently: the daemon keeps only its last 256 events.
 func (c *Client) RanOutOfMemory(ctx context.Context, name string) (bool, error) {
 	now, err := c.Now(ctx)
 	if err != nil {
@@ -23,15 +23,15 @@ func (c *Client) RanOutOfMemory(ctx context.Context, name string) (bool, error) 
 		Since: "1", Until: fmt.Sprintf("%d.%09d", now.Unix(), now.Nanosecond()),
 		Filters: filters.NewArgs(filters.Arg("container", name), filters.Arg("event", "oom"), filters.Arg("event", "kill")),
 	})
-	for starved := false; ; {
+	for outOfMemory := false; ; {
 		select {
 		case e := <-seen:
-			if e.Actor.Attributes["name"] == name { // the filter takes a prefix too
-				starved = e.Action == events.ActionOOM
+			if e.Actor.Attributes["name"] == name { // the filter also matches name prefixes
+				outOfMemory = e.Action == events.ActionOOM
 			}
 		case err := <-ended:
 			if errors.Is(err, io.EOF) {
-				return starved, nil
+				return outOfMemory, nil
 			}
 			return false, failed("asking for its events", err)
 		}

@@ -79,7 +79,7 @@ func addrString(addr netip.Addr) string {
 	return addr.String()
 }
 
-// merged returns a new map, never nil, in which later ones win.
+// merged returns a new, non-nil map with the entries of all the maps. Later maps win.
 func merged(all ...map[string]string) map[string]string {
 	out := map[string]string{}
 	for _, m := range all {

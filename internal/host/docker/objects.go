@@ -20,18 +20,17 @@ import (
 // Prefix begins the name of everything that twomachine makes.
 const Prefix = "twomachine-"
 
-// The labels by which it is all found again.
+// The labels that identify twomachine's objects.
 const (
-	// OwnerLabel and LabLabel are on all that must go with a lab.
+	// OwnerLabel and LabLabel are on every object that is removed with its lab.
 	OwnerLabel   = "twomachine.owner"
 	LabLabel     = "twomachine.lab"
 	MachineLabel = "twomachine.machine"
-	// CacheLabel is on images and volumes that outlive a run. Its value is
-	// shared by the successive versions of one thing.
+	// CacheLabel is on images and volumes that outlive a run. All versions of one cached item have the same value.
 	CacheLabel = "twomachine.cache"
-	// FillerLabel names the owner that filled a cached volume.
-	FillerLabel = "twomachine.filler"
-	// FilledLabel, on an empty volume, names the one that is filled and whole.
+	// WriterLabel names the process that wrote a cached volume.
+	WriterLabel = "twomachine.filler"
+	// FilledLabel is on an empty marker volume. It names the cached volume that has been completely written.
 	FilledLabel = "twomachine.filled"
 )
 
@@ -91,14 +90,14 @@ func (c *Client) list(ctx context.Context, kind Kind, filter filters.Args) (foun
 	case KindVolume:
 		list, err := c.api.VolumeList(ctx, volume.ListOptions{Filters: filter})
 		for _, o := range list.Volumes {
-			created, _ := time.Parse(time.RFC3339, o.CreatedAt) // a volume of no known age is old
+			created, _ := time.Parse(time.RFC3339, o.CreatedAt) // a volume of unknown age counts as old
 			found = append(found, Object{Kind: kind, Name: o.Name, Labels: o.Labels, Created: created})
 		}
 		return found, err
 	default:
 		list, err := c.api.ImageList(ctx, image.ListOptions{Filters: filter})
 		for _, o := range list {
-			// A user's image inherits the labels of ours that it is built on.
+			// A user's image inherits the labels of the image that it is built on, so check the name too.
 			for _, tag := range o.RepoTags {
 				if strings.HasPrefix(tag, Prefix) {
 					found = append(found, Object{Kind: kind, Name: tag, Labels: o.Labels, Created: time.Unix(o.Created, 0)})
@@ -109,11 +108,11 @@ func (c *Client) list(ctx context.Context, kind Kind, filter filters.Args) (foun
 	}
 }
 
-// ErrInUse is why the daemon keeps something that it was asked to remove.
+// ErrInUse means that the daemon refused to remove an object because it is in use.
 var ErrInUse = errors.New("it is in use")
 
-// Remove removes objects, containers first. One that has gone already is no
-// error. A volume or image that is in use stays, with an error that matches ErrInUse.
+// Remove removes objects, containers first. An object that is already gone is not an error. A volume or image that is
+// in use stays, and the error matches ErrInUse.
 func (c *Client) Remove(ctx context.Context, objects ...Object) error {
 	errs := make([]error, len(objects))
 	for _, round := range [][]Kind{{KindContainer}, {KindNetwork, KindVolume, KindImage}} {
@@ -154,11 +153,10 @@ func (c *Client) remove(ctx context.Context, o Object) error {
 func (c *Client) removeContainer(ctx context.Context, name string) error {
 	for began := time.Now(); ; {
 		err := c.api.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
-		if !errdefs.IsConflict(err) || time.Since(began) > c.patience {
+		if !errdefs.IsConflict(err) || time.Since(began) > c.idleTimeout {
 			return err
 		}
-		// The daemon is at it already. Should that attempt fail, no event says
-		// so, which is why the wait is short and followed by another try.
+		// The daemon is already removing the container. No event reports it if that attempt fails, so wait briefly and try again.
 		brief, cancel := context.WithTimeout(ctx, time.Second)
 		c.AwaitRemoval(brief, name)
 		cancel()
@@ -197,10 +195,10 @@ func (c *Client) RemoveLabelled(ctx context.Context, label string) (int, error) 
 			return count, err
 		}
 		count = max(count, len(objects))
-		if isBroken(removeErr) && time.Since(began) > c.patience {
+		if isTransportError(removeErr) && time.Since(began) > c.idleTimeout {
 			break
 		} else if removeErr != nil {
-			// Most likely a container is still letting go of a network or volume.
+			// Most likely a container has not yet released a network or volume.
 			time.Sleep(time.Duration(attempt) * 100 * time.Millisecond)
 		}
 		removeErr = c.Remove(ctx, objects...)

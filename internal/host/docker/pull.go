@@ -23,7 +23,7 @@ func (c *Client) Pull(ctx context.Context, name, platform string, progress func(
 	}
 	auth, err := settings.GetAuthConfig(reference.Domain(ref))
 	if err != nil {
-		// Public images still pull, so this is not the end.
+		// Public images can still be pulled, so continue.
 		progress(fmt.Sprintf("no credentials for %s: %v", reference.Domain(ref), err))
 	}
 	encoded, err := registry.EncodeAuthConfig(authConfig(auth))
@@ -32,7 +32,7 @@ func (c *Client) Pull(ctx context.Context, name, platform string, progress func(
 	}
 	body, err := c.api.ImagePull(ctx, name, image.PullOptions{RegistryAuth: encoded, Platform: platform})
 	if err != nil {
-		return plain(err)
+		return unwrapTransport(err)
 	}
 	meter := pullMeter{name: name, progress: progress, bytes: map[string][2]int64{}}
 	return readMessages(body, meter.add)
@@ -44,12 +44,11 @@ func authConfig(a clitypes.AuthConfig) registry.AuthConfig {
 	}
 }
 
-// A pullMeter sums up the layers of a pull in a line a second, and one for
-// each layer that is done.
+// A pullMeter reports the progress of a pull: one line per second, and one for each completed layer.
 type pullMeter struct {
 	name         string
 	progress     func(string)
-	bytes        map[string][2]int64 // by layer: so far, in all
+	bytes        map[string][2]int64 // by layer: downloaded and total
 	layers, done int
 	shown        time.Time
 }

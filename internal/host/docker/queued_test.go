@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// trickle answers each call with a byte a minute, for as long as its query says,
-// and then with silence. Its time is synctest's, which no socket can share.
+// trickle answers each call with one byte a minute, for as long as the query says, and then sends nothing. It uses no
+// socket, because synctest's clock does not work with real sockets.
 type trickle struct{}
 
 func (trickle) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -30,14 +30,14 @@ func (trickle) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func TestAPullMayWaitBehindOtherDownloads(t *testing.T) {
 	for ahead, want := range map[string]time.Duration{
-		"/images/create": 10*time.Minute + silenceLimit,
-		"/build":         10*time.Minute + silenceLimit,
-		"/images/load":   silenceLimit,
+		"/images/create": 10*time.Minute + defaultIdleTimeout,
+		"/build":         10*time.Minute + defaultIdleTimeout,
+		"/images/load":   defaultIdleTimeout,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 			defer cancel()
-			transport := bounded{&Client{patience: silenceLimit}, trickle{}}
+			transport := timeoutTransport{&Client{idleTimeout: defaultIdleTimeout}, trickle{}}
 			call := func(target string) error {
 				response, err := transport.RoundTrip(httptest.NewRequestWithContext(ctx, http.MethodPost, target, nil))
 				if err == nil {
@@ -52,7 +52,7 @@ func TestAPullMayWaitBehindOtherDownloads(t *testing.T) {
 			if took := time.Since(began); took != want || err == nil || !strings.Contains(err.Error(), "gave no answer to POST /images/create for 2m0s") {
 				t.Errorf("behind %s, the pull ended after %v with %v; want %v", ahead, took, err, want)
 			}
-			if err := <-other; !isBroken(err) {
+			if err := <-other; !isTransportError(err) {
 				t.Errorf("%s fell silent too, and ended with %v", ahead, err)
 			}
 		})

@@ -11,7 +11,7 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// configs translates a spec into the daemon's terms, networks aside.
+// configs converts a spec, except for its networks, to Docker's types.
 func (spec *ContainerSpec) configs() (*container.Config, *container.HostConfig) {
 	s := &spec.Settings
 	config := &container.Config{
@@ -25,7 +25,7 @@ func (spec *ContainerSpec) configs() (*container.Config, *container.HostConfig) 
 	}
 	host := &container.HostConfig{
 		AutoRemove: !spec.Lasting, Init: new(false),
-		// The output is the control stream, and logging it would halve its rate.
+		// The container's output is the agent's control stream, and logging it would halve its throughput.
 		LogConfig:   container.LogConfig{Type: "none"},
 		NetworkMode: container.NetworkMode(namespaceMode(s.Network)), IpcMode: container.IpcMode(namespaceMode(s.IPC)),
 		UTSMode: container.UTSMode(s.UTS), UsernsMode: container.UsernsMode(s.UserNS), CgroupnsMode: container.CgroupnsMode(s.Cgroup),
@@ -56,7 +56,7 @@ func (spec *ContainerSpec) configs() (*container.Config, *container.HostConfig) 
 		case m.Kind == topology.BindMount:
 			host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly})
 		default:
-			// The labels are for a volume that this mount brings into being.
+			// The labels apply only if this mount creates the volume.
 			host.Mounts = append(host.Mounts, mount.Mount{
 				Type: mount.TypeVolume, Source: m.Source, Target: m.Target, ReadOnly: m.ReadOnly,
 				VolumeOptions: &mount.VolumeOptions{NoCopy: m.NoCopy, Labels: spec.Labels},

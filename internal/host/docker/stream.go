@@ -13,16 +13,15 @@ import (
 	"github.com/docker/docker/pkg/stdcopy"
 )
 
-// Attach joins the standard streams of a container that is yet to be started.
-// Reads give its stdout and writes reach its stdin; stderr goes to errOut,
-// in its order among what is read.
+// Attach attaches to the standard streams of a container that has not started yet. Reads return its stdout and writes
+// go to its stdin. Its stderr is copied to errOut, in order with the reads.
 func (c *Client) Attach(ctx context.Context, name string, stdin bool, errOut io.Writer) (io.ReadWriteCloser, error) {
 	return c.hijack(ctx, "POST /containers/"+name+"/attach", errOut, func() (types.HijackedResponse, error) {
 		return c.api.ContainerAttach(ctx, name, container.AttachOptions{Stream: true, Stdin: stdin, Stdout: true, Stderr: true})
 	})
 }
 
-// Exec runs a program as root in a running container, with streams as Attach has.
+// Exec runs a program as root in a running container. The streams work as in Attach.
 func (c *Client) Exec(ctx context.Context, name string, args []string, errOut io.Writer) (io.ReadWriteCloser, error) {
 	exec, err := c.api.ContainerExecCreate(ctx, name, container.ExecOptions{
 		User: "0:0", WorkingDir: "/", Cmd: args, AttachStdin: true, AttachStdout: true, AttachStderr: true,
@@ -35,9 +34,9 @@ func (c *Client) Exec(ctx context.Context, name string, args []string, errOut io
 	})
 }
 
-// hijack bounds open, which bypasses the transport and heeds ctx only while it dials.
+// hijack calls open with a timeout, because open bypasses the transport and checks ctx only while it dials.
 func (c *Client) hijack(ctx context.Context, call string, errOut io.Writer, open func() (types.HijackedResponse, error)) (io.ReadWriteCloser, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, c.patience, c.silent(call))
+	ctx, cancel := context.WithTimeoutCause(ctx, c.idleTimeout, c.timeoutError(call))
 	defer cancel()
 	type result struct {
 		conn types.HijackedResponse
@@ -78,16 +77,15 @@ func (s *stream) Close() error {
 	return nil
 }
 
-// A frameReader gives the stdout of a stream in which the daemon has mixed it
-// with stderr. Unlike stdcopy it needs no pipe, whose hand-over for each frame
-// was much of the cost of a large copy.
+// A frameReader extracts stdout from Docker's multiplexed stream. Unlike stdcopy it needs no pipe, which would add a
+// goroutine switch per frame and slow down large copies.
 type frameReader struct {
 	frames *bufio.Reader
 	errOut io.Writer
-	// begun is closed at the first stdout. Until then stderr is passed on with
-	// no Read, so that a program which dies at once can say why.
+	// begun is closed when the first stdout frame arrives. Until then stderr is copied without waiting for a Read, so that
+	// the error message of a program that exits at once is not lost.
 	begun chan struct{}
-	// left is how much of a frame of stdout is unread.
+	// left is the number of unread bytes in the current stdout frame.
 	left int
 	err  error
 }
@@ -119,7 +117,7 @@ func (r *frameReader) seekStdout() {
 	}
 }
 
-// nextFrame returns the size of a frame of stdout, and consumes any other.
+// nextFrame reads a frame header. It returns the size of a stdout frame, and consumes any other kind of frame.
 func (r *frameReader) nextFrame() (int, error) {
 	var header [8]byte
 	if _, err := io.ReadFull(r.frames, header[:]); err != nil {
@@ -133,7 +131,7 @@ func (r *frameReader) nextFrame() (int, error) {
 		_, err := io.CopyN(r.errOut, r.frames, size)
 		return 0, err
 	case stdcopy.Systemerr:
-		message, _ := io.ReadAll(io.LimitReader(r.frames, size)) // a part is better than none
+		message, _ := io.ReadAll(io.LimitReader(r.frames, size)) // a partial message is still useful
 		return 0, fmt.Errorf("the daemon ended the stream: %s", message)
 	}
 	return 0, fmt.Errorf("the daemon sent a frame of the unknown type %d", header[0])

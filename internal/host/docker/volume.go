@@ -17,8 +17,8 @@ type VolumeSpec struct {
 	DriverOpts, Labels map[string]string
 }
 
-// CreateVolume makes a volume and returns its labels. If it exists already it
-// is left alone, so the labels tell which of several callers came first.
+// CreateVolume creates a volume and returns its labels. An existing volume is left unchanged, so the labels show which
+// of several callers came first.
 func (c *Client) CreateVolume(ctx context.Context, spec VolumeSpec) (map[string]string, error) {
 	ctx = uninterrupted(ctx)
 	v, err := c.api.VolumeCreate(ctx, volume.CreateOptions{Name: spec.Name, Driver: spec.Driver, DriverOpts: spec.DriverOpts, Labels: spec.Labels})
@@ -37,8 +37,8 @@ func (c *Client) VolumeLabels(ctx context.Context, name string) (map[string]stri
 	return v.Labels, err == nil, failed("inspecting the volume "+name, err)
 }
 
-// FillVolume unpacks a tar archive into a volume, by way of a container on the
-// given image that carries the labels and is never started.
+// FillVolume unpacks a tar archive into a volume. It uses a temporary container, with the given image and labels, that
+// is never started.
 func (c *Client) FillVolume(ctx context.Context, name, image string, labels map[string]string, archive io.Reader) error {
 	const target = "/volume"
 	created, err := c.api.ContainerCreate(uninterrupted(ctx),
@@ -56,11 +56,11 @@ func (c *Client) FillVolume(ctx context.Context, name, image string, labels map[
 
 // Unpack unpacks a tar archive into a container, which need not run.
 func (c *Client) Unpack(ctx context.Context, id, dir string, archive io.Reader) error {
-	return plain(c.api.CopyToContainer(ctx, id, dir, archive, container.CopyToContainerOptions{}))
+	return unwrapTransport(c.api.CopyToContainer(ctx, id, dir, archive, container.CopyToContainerOptions{}))
 }
 
 // Pack returns an archive of what the daemon sees at a path of a container.
 func (c *Client) Pack(ctx context.Context, id, path string) (io.ReadCloser, error) {
 	archive, _, err := c.api.CopyFromContainer(ctx, id, path)
-	return archive, plain(err)
+	return archive, unwrapTransport(err)
 }

@@ -1,5 +1,4 @@
-// Package owner names this process, so that what it makes can be found and
-// removed once it is gone.
+// Package owner identifies this process, so that the objects it creates can be found and removed after it exits.
 package owner
 
 import (
@@ -14,14 +13,14 @@ import (
 	"sync"
 )
 
-// An ID names one process for all time: "SCOPE.PID.START", where SCOPE stands
-// for one boot of one host and one process namespace.
+// An ID identifies one process and is never reused. Its form is "SCOPE.PID.START", where SCOPE identifies one boot of
+// one host and one PID namespace.
 type ID string
 
 // Self returns the ID of this process.
 var Self = sync.OnceValue(func() ID {
 	pid := fmt.Sprint(os.Getpid())
-	start, _ := startTime(pid) // without /proc the scope is random, and enough
+	start, _ := startTime(pid) // without /proc the scope is random, which keeps the ID unique
 	return ID(scope() + "." + pid + "." + start)
 })
 
@@ -36,7 +35,7 @@ var scope = sync.OnceValue(func() string {
 	return fmt.Sprintf("%x", sum[:6])
 })
 
-// A State is what can be told of an owner from this process.
+// A State says whether an owner is alive, as far as this process can tell.
 type State int
 
 // The states. An owner on another host or in another container is Unknown.
@@ -80,7 +79,7 @@ func startTime(pid string) (string, error) {
 
 const tempPrefix = "twomachine-tmp-"
 
-// TempDir makes a folder that the caller removes, or else RemoveTemp does.
+// TempDir creates a temporary folder that the caller removes. If the process dies first, RemoveTemp removes it.
 func TempDir() (string, error) {
 	return os.MkdirTemp("", tempPrefix+string(Self())+"-")
 }

@@ -26,7 +26,7 @@ const (
 	agentPackage = "internal/agent/twomachine-agent"
 )
 
-// eachAgentFile visits the embedded source, less its tests.
+// eachAgentFile visits each file of the embedded source, except tests.
 func eachAgentFile(visit func(name string, data []byte) error) error {
 	return fs.WalkDir(agentsource.FS, ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil || d.IsDir() || strings.HasSuffix(name, "_test.go") {
@@ -42,7 +42,7 @@ func eachAgentFile(visit func(name string, data []byte) error) error {
 
 var agentDigest = sync.OnceValue(func() string {
 	sum := sha256.New()
-	_ = eachAgentFile(func(name string, data []byte) error { // reading what is embedded cannot fail
+	_ = eachAgentFile(func(name string, data []byte) error { // reading embedded files cannot fail
 		fmt.Fprintln(sum, name, len(data))
 		_, err := sum.Write(data)
 		return err
@@ -50,9 +50,9 @@ var agentDigest = sync.OnceValue(func() string {
 	return fmt.Sprintf("%x", sum.Sum(nil)[:8])
 })
 
-// Agent returns the kit that holds the agent. It is built from source that
-// this program carries, so the two always match, and named by that source, so
-// that a daemon which has it needs no toolchain.
+// Agent returns the kit that holds the agent. The agent is built from source embedded in this program, so their
+// versions always match. The kit is named by a hash of that source, so no Go toolchain is needed if the daemon already
+// has the kit.
 func (p *Provisioner) Agent() *Kit {
 	name := "agent-" + p.arch + "-" + agentDigest()
 	open := func(ctx context.Context) (func(*tar.Writer) error, error) {
@@ -74,10 +74,10 @@ func (p *Provisioner) Agent() *Kit {
 }
 
 func (p *Provisioner) buildAgent(ctx context.Context, source, binary string) error {
-	if err := os.RemoveAll(source); err != nil { // a killed build may have left one
+	if err := os.RemoveAll(source); err != nil { // a killed build may have left the folder
 		return err
 	}
-	defer func() { _ = os.RemoveAll(source) }() // or else the next build does
+	defer func() { _ = os.RemoveAll(source) }() // if this fails, the next build removes it
 	target, mode := "./"+agentPackage, "-mod=readonly"
 	var err error
 	if root := vendoringModule(); root != "" {
@@ -99,8 +99,8 @@ func (p *Provisioner) buildAgent(ctx context.Context, source, binary string) err
 	return os.Rename(partial, binary)
 }
 
-// vendoringModule returns the module around the working folder if it has this
-// very agent in its vendor folder. Such a module may have no network.
+// vendoringModule returns the root of the module around the working folder if that module vendors this exact version of
+// the agent, and otherwise "". Such a module may have to build without a network.
 func vendoringModule() string {
 	root := ModuleRoot(".")
 	if root == "" {
@@ -116,7 +116,7 @@ func vendoringModule() string {
 		}
 		return err
 	})
-	// The source is vendored as embedded data even where its imports are not.
+	// The agent's source is vendored as embedded data even when its imports are not, so check that the package is listed.
 	list, _ := os.ReadFile(filepath.Join(root, "vendor", "modules.txt"))
 	if differs != nil || !bytes.Contains(list, []byte("\n"+modulePath+"/internal/agent\n")) {
 		return ""
@@ -126,8 +126,8 @@ func vendoringModule() string {
 
 var moduleLine = regexp.MustCompile(`(?m)^module\s.*$`)
 
-// borrowVendor makes dir a module that uses root's vendor folder. Its path is
-// below ours, which lets it import the agent.
+// borrowVendor makes dir a module that uses root's vendor folder. The new module's path is below twomachine's, which
+// lets it import the internal agent package.
 func borrowVendor(dir, root string) error {
 	goMod, err := os.ReadFile(filepath.Join(root, "go.mod"))
 	if err != nil {

@@ -11,14 +11,14 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// baseDockerfile makes the base image where the host's programs cannot.
+// baseDockerfile builds the base image when the host's programs cannot run on the daemon.
 const baseDockerfile = `FROM debian:stable-slim
 RUN apt-get update && apt-get install -y --no-install-recommends openssh-client procps && rm -rf /var/lib/apt/lists/*
 CMD []
 `
 
 func (p *Provisioner) baseImage(ctx context.Context) (docker.Image, error) {
-	if !p.hostFits() {
+	if !p.hostProgramsRun() {
 		return p.builtBase(ctx)
 	}
 	files, err := hostfs.Base()

@@ -27,21 +27,20 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// packedDockerfile is the Dockerfile's name in the context that the daemon
-// gets, wherever it came from.
+// packedDockerfile is the Dockerfile's name in the build context that is sent to the daemon.
 const packedDockerfile = ".twomachine.Dockerfile"
 
 var remoteContext = regexp.MustCompile(`^([a-z]+://|git@|github\.com/)`)
 
-// build asks the daemon on every run. Its layer cache makes that quick, and it
-// alone knows whether an image that the Dockerfile starts from has changed.
+// build asks the daemon to build on every run. The layer cache makes that quick, and only the daemon knows whether a
+// FROM image has changed.
 func (p *Provisioner) build(ctx context.Context, want topology.Image) (docker.Image, error) {
 	plan := *want.Build
 	plan.Labels = map[string]string{docker.CacheLabel: "build"}
 	maps.Copy(plan.Labels, want.Build.Labels)
 	var write func(*tar.Writer) error
 	source := &buildContext{}
-	build, fix := p.client.Build, "mend the Dockerfile"
+	build, fix := p.client.Build, "correct the Dockerfile"
 	if !remoteContext.MatchString(plan.Context) {
 		var err error
 		if source, err = openContext(plan); err != nil {
@@ -69,7 +68,7 @@ func (p *Provisioner) build(ctx context.Context, want topology.Image) (docker.Im
 	if err != nil {
 		return docker.Image{}, err
 	}
-	// The first name lets prune find it; the second is what Compose would give it.
+	// The first tag lets prune find the image. The second is the name that Compose would give it.
 	for _, name := range []string{docker.Prefix + "build:" + strings.TrimPrefix(id, "sha256:")[:16], want.Name} {
 		if name != "" {
 			if err := p.client.Tag(ctx, id, name); err != nil {
@@ -80,8 +79,8 @@ func (p *Provisioner) build(ctx context.Context, want topology.Image) (docker.Im
 	return p.freshImage(ctx, id)
 }
 
-// buildKey is equal for builds that ask for the same thing, however they spell it and whatever they call the result.
-// Such builds must be one, since a step may give another result each time that it runs.
+// buildKey identifies a build by its inputs, ignoring the name of the resulting image. Builds with the same key must
+// run only once, since a Dockerfile step may give a different result each time.
 func (p *Provisioner) buildKey(plan topology.Build, source *buildContext, platform string) string {
 	var ignored []string
 	if source.ignored != nil { // the context is local
@@ -96,7 +95,7 @@ func (p *Provisioner) buildKey(plan topology.Build, source *buildContext, platfo
 		fmt.Sprint(plan.ShmSize, plan.NoCache, plan.Pull), cmp.Or(platform, "linux/"+p.arch))
 }
 
-// buildName tells a build from the others, which may have the same context.
+// buildName names a build in messages. It includes the position, since builds may share a context.
 func buildName(want topology.Image) string {
 	name := cmp.Or(want.Name, "the image")
 	if want.Pos.File == "" {
@@ -109,18 +108,18 @@ func notBuilt(want topology.Image, cause, fix string) topology.Problem {
 	return topology.Problem{Pos: want.Pos, Message: strings.TrimSpace("the image "+want.Name) + " does not build: " + cause, Fix: fix}
 }
 
-// isUnpacked reports whether a build is written in a scenario. Its files are then
-// in a temporary folder, which means nothing to their author.
+// isUnpacked reports whether a build is defined inside a scenario file. The build's files are then in a temporary
+// folder, whose path means nothing to the user.
 func isUnpacked(want topology.Image) bool { return filepath.Ext(want.Pos.File) == ".txtar" }
 
-// The first two match the words of both builders.
+// unknownTarget and parseError match the messages of both builders.
 var (
 	unknownTarget = regexp.MustCompile(`failed to reach build target|target stage \S+ could not be found`)
 	parseError    = regexp.MustCompile(`(?is)parse error (?:on )?line (\d+): (.*)`)
 	stageName     = regexp.MustCompile(`(?im)^[ \t]*FROM\s(?:.|\\\r?\n)*\sAS[ \t]+(\S+)`)
 )
 
-// explain words a failed build, at the line of the Dockerfile if there is one to open.
+// explain turns a failed build into a problem, at a line of the Dockerfile if the user can open that file.
 func (c *buildContext) explain(want topology.Image, failure *docker.BuildError, fix string) topology.Problem {
 	if unknownTarget.MatchString(failure.Error()) {
 		var stages []string
@@ -150,15 +149,14 @@ func (c *buildContext) explain(want topology.Image, failure *docker.BuildError, 
 	return notBuilt(want, strings.TrimSpace(failure.Error()+"\n"+failure.Log), fix)
 }
 
-// The Dockerfile is read for these beforehand, because the classic builder does
-// not refuse them all: it runs a here-document as an empty command.
+// buildKitOnly matches syntax that needs BuildKit. The Dockerfile is checked in advance, because the classic builder
+// does not reject all such syntax: it runs a here-document as an empty command.
 var buildKitOnly = regexp.MustCompile(`(?im)^[ \t]*(?:` +
 	`(?:RUN|COPY|ADD)(?:[\s\\]+--\S+)*?[\s\\]+(--(?:mount|network|security|chmod|link|parents|exclude|checksum|keep-git-dir|unpack))\b|` +
 	`(?:RUN|COPY|ADD)\b.*\s(<<-?["']?[a-z_]\w*["']?)|` +
 	`(?:FROM|ARG)\b.*?\b((?-i:(?:BUILD|TARGET)(?:PLATFORM|OS|ARCH|VARIANT)))\b)`)
 
-// buildKitSyntax returns the first thing in a Dockerfile that only BuildKit
-// takes, or "".
+// buildKitSyntax returns the first construct in a Dockerfile that needs BuildKit, or "".
 func buildKitSyntax(dockerfile []byte) string {
 	if match := buildKitOnly.FindSubmatch(dockerfile); match != nil {
 		return string(slices.Concat(match[1:]...))
@@ -166,7 +164,7 @@ func buildKitSyntax(dockerfile []byte) string {
 	return ""
 }
 
-// A buildContext is a folder of the host, less what .dockerignore leaves out.
+// A buildContext is a folder on the host, without the files that .dockerignore excludes.
 type buildContext struct {
 	dir        string
 	dockerfile []byte
@@ -202,8 +200,8 @@ func openContext(plan topology.Build) (_ *buildContext, err error) {
 	return c, err
 }
 
-// ignorePatterns reads the first of the files that exists. One that cannot be
-// read is an error, since it may be what keeps a secret out of the image.
+// ignorePatterns reads the first of the files that exists. An unreadable file is an error, since its patterns may be
+// what keeps a secret out of the image.
 func ignorePatterns(files ...string) ([]string, error) {
 	for _, file := range files {
 		if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
@@ -219,7 +217,7 @@ func ignorePatterns(files ...string) ([]string, error) {
 }
 
 func (c *buildContext) write(tw *tar.Writer) error {
-	// The daemon hides from COPY a Dockerfile that .dockerignore names, and that file too.
+	// If .dockerignore lists the Dockerfile and itself, the daemon hides both files from COPY.
 	for name, data := range map[string][]byte{packedDockerfile: c.dockerfile, ".dockerignore": []byte(packedDockerfile + "\n.dockerignore\n")} {
 		if err := tw.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data))}); err != nil {
 			return err

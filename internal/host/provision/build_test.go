@@ -61,7 +61,7 @@ func TestABadDockerfileIsAProblem(t *testing.T) {
 	t.Parallel()
 	c, _, base := startBuilds(t)
 	for dockerfile, says := range map[string][]string{
-		"RUN echo the $((6*7))nd reason; exit 3": {"non-zero code: 3", "the 42nd reason", "fix: mend the Dockerfile"},
+		"RUN echo the $((6*7))nd reason; exit 3": {"non-zero code: 3", "the 42nd reason", "fix: correct the Dockerfile"},
 		"COPY absent /":                          {"absent", "COPY failed"},
 		"RUM true":                               {"line 2 of its Dockerfile: unknown instruction: RUM", "RUM true"},
 		"RUN --mount=type=nonsense true":         {"nonsense", "classic builder does not take --mount"},

@@ -10,16 +10,14 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
-// carried has the agents of a release, which so needs no Go. In any other build
-// it has none.
+// carried holds prebuilt agents in a release build, so that a release needs no Go toolchain. Other builds hold no agents.
 //
 //go:embed carried
 var carried embed.FS
 
 func carriedName(arch string) string { return "carried/agent-" + arch + ".gz" }
 
-// CarriesAgent reports whether this program has the agent for an architecture,
-// ready built.
+// CarriesAgent reports whether this program embeds a prebuilt agent for an architecture.
 func CarriesAgent(arch string) bool {
 	file, err := carried.Open(carriedName(arch))
 	return err == nil && file.Close() == nil

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// What is named is in the file, comments count for nothing, and no line hides a later one.
+// The reported syntax must be in the file, comments must be ignored, and no line may hide a later line.
 func FuzzBuildKitSyntax(f *testing.F) {
 	f.Add("FROM --platform=$BUILDPLATFORM a\nRUN \\\n --mount=type=cache b\ncopy <<-'E' /c\n")
 	f.Add("FROM a\nRUN echo $((1 << 2))")

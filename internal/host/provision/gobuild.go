@@ -21,7 +21,7 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// slowBuild is how long a build may take before it is worth a line of progress.
+// slowBuild is how long a build runs before a progress line is printed.
 const slowBuild = time.Second
 
 type goBinary struct {
@@ -29,7 +29,7 @@ type goBinary struct {
 	file string // named by its content, and never written again
 }
 
-// GoKit builds Go packages. It needs no daemon, and returns nil for none.
+// GoKit builds Go packages into a kit. It needs no daemon, and returns nil if there are no packages.
 func (p *Provisioner) GoKit(ctx context.Context, packages []topology.GoPackage) (*Kit, error) {
 	var binaries []goBinary
 	var problems topology.Problems
@@ -39,19 +39,19 @@ func (p *Provisioner) GoKit(ctx context.Context, packages []topology.GoPackage) 
 		bin, err := p.goBuild(ctx, pkg)
 		report := topology.Problem{Pos: pkg.Pos, Message: fmt.Sprintf("the Go package %s does not build:\n%v", pkg.Path, err)}
 		failure, failed := errors.AsType[*goError](err)
-		rival := slices.IndexFunc(binaries, func(b goBinary) bool { return b.name == bin.name })
+		duplicate := slices.IndexFunc(binaries, func(b goBinary) bool { return b.name == bin.name })
 		switch {
 		case failed && failure.offline():
 			report.Fix = "restore the network, or download its modules beforehand"
 			offline = unavailable.At(report)
 		case failed:
-			report.Fix = "mend the code or the path; it must be a main package that builds with CGO_ENABLED=0"
+			report.Fix = "correct the code or the path; it must be a main package that builds with CGO_ENABLED=0"
 			problems = append(problems, report)
 		case err != nil:
 			return nil, err
-		case rival < 0:
+		case duplicate < 0:
 			binaries, sources[bin.name] = append(binaries, bin), pkg
-		case filepath.Base(binaries[rival].file) != filepath.Base(bin.file): // their content differs
+		case filepath.Base(binaries[duplicate].file) != filepath.Base(bin.file): // their content differs
 			first := sources[bin.name]
 			problems = append(problems, sameName(bin.name, first.Path, first.Pos, pkg.Path, pkg.Pos))
 		}
@@ -88,8 +88,7 @@ func goKit(binaries []goBinary) *Kit {
 	return kit
 }
 
-// goBuild always asks the go command, which alone knows whether its last
-// output is still up to date, and is quick if it is.
+// goBuild always runs the go command. Only that command knows whether the last output is up to date, and it is quick if so.
 func (p *Provisioner) goBuild(ctx context.Context, pkg topology.GoPackage) (goBinary, error) {
 	root := ""
 	if !strings.Contains(pkg.Path, "@") {
@@ -105,7 +104,7 @@ func (p *Provisioner) goBuild(ctx context.Context, pkg topology.GoPackage) (goBi
 		defer time.AfterFunc(slowBuild, func() { p.progress("building " + pkg.Path) }).Stop()
 		err = inCache(ctx, key, func(dir string) error {
 			out := filepath.Join(dir, "out")
-			// If the module was renamed, the first try finds its old program there too.
+			// If the module was renamed, the first attempt also finds the old program in the folder.
 			for range 2 {
 				if err := p.compile(ctx, pkg.Path, root, dir, out); err != nil {
 					return err
@@ -125,8 +124,7 @@ func (p *Provisioner) goBuild(ctx context.Context, pkg topology.GoPackage) (goBi
 	})
 }
 
-// compile builds in the module at root or, for a package with a version, in a
-// module of its own below dir.
+// compile builds pkg in the module at root. A package with a version is built in a temporary module below dir.
 func (p *Provisioner) compile(ctx context.Context, pkg, root, dir, out string) error {
 	var env []string
 	if root == "" {
@@ -142,8 +140,8 @@ func (p *Provisioner) compile(ctx context.Context, pkg, root, dir, out string) e
 	return p.runGo(ctx, root, env, "build", "-buildvcs=false", "-o", out+string(filepath.Separator), pkg)
 }
 
-// pin links a fresh build into dir under the name of its content, so that a
-// later build by another process cannot change it, and drops old such links.
+// pin hard-links a new build into dir under its content hash, so that a later build by another process cannot change
+// it. It also removes old links.
 func pin(built, dir string) (string, error) {
 	f, err := os.Open(built)
 	if err != nil {

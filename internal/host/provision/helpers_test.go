@@ -16,7 +16,7 @@ var here = topology.Pos{File: "compose.yaml", Line: 3, Column: 5}
 
 func quiet(string) {}
 
-// wantProblem checks that err blames the user's file, at here, and has every text.
+// wantProblem checks that err is a problem in the user's file, at the position here, and contains all the texts.
 func wantProblem(t *testing.T, err error, texts ...string) {
 	t.Helper()
 	problems, ok := errors.AsType[topology.Problems](err)
@@ -26,8 +26,8 @@ func wantProblem(t *testing.T, err error, texts ...string) {
 	labtest.Contains(t, err.Error(), texts...)
 }
 
-// adopt gives a kit a family and, keeping what tells its versions apart, a name
-// that no other run has. The family's volumes are removed when the test ends.
+// adopt gives a kit a family and a name that no other run has; different versions still get different names. The
+// family's volumes are removed when the test ends.
 func adopt(t *testing.T, c *docker.Client, family string, kit *Kit) *Kit {
 	t.Cleanup(func() {
 		if _, err := c.RemoveLabelled(context.WithoutCancel(t.Context()), docker.CacheLabel+"="+family); err != nil {

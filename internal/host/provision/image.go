@@ -54,7 +54,7 @@ func (p *Provisioner) pull(ctx context.Context, want topology.Image) (docker.Ima
 	return p.freshImage(ctx, want.Name)
 }
 
-// freshImage returns an image that the daemon has just been given.
+// freshImage inspects an image that has just been pulled, built or loaded.
 func (p *Provisioner) freshImage(ctx context.Context, name string) (docker.Image, error) {
 	image, found, err := p.client.Image(ctx, name)
 	if err == nil && !found {

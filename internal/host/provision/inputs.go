@@ -64,20 +64,20 @@ var trackBase = sync.OnceFunc(func() {
 
 func (p *Provisioner) trackImage(image topology.Image) {
 	switch {
-	case image.IsBase() && p.hostFits():
+	case image.IsBase() && p.hostProgramsRun():
 		trackBase()
 	case image.Build != nil && !remoteContext.MatchString(image.Build.Context):
 		trackBuild(*image.Build)
 	default:
-		testcache.Disable() // only the daemon or a registry knows whether it has changed
+		testcache.Disable() // only the daemon or a registry knows whether the image has changed
 	}
 }
 
 var (
 	fromLine    = regexp.MustCompile(`(?im)^\W*FROM\b.*`)
 	fromScratch = regexp.MustCompile(`(?i)^\W*FROM[ \t]+scratch([ \t]+AS[ \t]+\S+)?\s*$`)
-	// reachesOut matches what may use another image or the network.
-	reachesOut = regexp.MustCompile(`(?im)from=|^\s*(ADD|RUN)\b`)
+	// usesImageOrNetwork matches what may use another image or the network.
+	usesImageOrNetwork = regexp.MustCompile(`(?im)from=|^\s*(ADD|RUN)\b`)
 )
 
 // trackBuild allows caching only for a build that does no more than copy files into an empty image.
@@ -89,7 +89,7 @@ func trackBuild(plan topology.Build) {
 	}
 	startsFromImage := func(line []byte) bool { return !fromScratch.Match(line) }
 	stages := fromLine.FindAll(source.dockerfile, -1)
-	if len(stages) == 0 || slices.ContainsFunc(stages, startsFromImage) || reachesOut.Match(source.dockerfile) {
+	if len(stages) == 0 || slices.ContainsFunc(stages, startsFromImage) || usesImageOrNetwork.Match(source.dockerfile) {
 		testcache.Disable()
 	}
 	if source.dockerfilePath != "" {
@@ -132,7 +132,7 @@ func trackPublished(version string) {
 	}
 }
 
-// untrackedFlag matches the flags that have a build read files which go list does not name.
+// untrackedFlag matches the flags that make a build read files which go list does not report.
 var untrackedFlag = regexp.MustCompile(`-(overlay|modfile|toolexec|pkgdir|pgo=\S*[./])`)
 
 // A listedPackage is a part of what go list prints.
@@ -145,7 +145,7 @@ type listedPackage struct {
 
 const listedFields = "Dir,Standard,GoFiles,IgnoredGoFiles,SFiles,HFiles,SysoFiles,EmbedPatterns"
 
-// trackGoPackages makes inputs of the sources of the packages, and of the files that choose their dependencies.
+// trackGoPackages records as inputs the packages' source files and the files that select their dependencies.
 func trackGoPackages(ctx context.Context, root string, paths []string) error {
 	testcache.Env(goVariables...)
 	testcache.Files(hostfs.Candidates("go")...)
@@ -164,7 +164,7 @@ func trackGoPackages(ctx context.Context, root string, paths []string) error {
 	if err := trackModules(ctx, root, env["GOWORK"]); err != nil {
 		return err
 	}
-	// The daemon's architecture is not known yet. It matters only if a package has files for some architectures alone.
+	// The daemon's architecture is not known yet. It matters only if a package has architecture-specific files.
 	others := slices.DeleteFunc([]string{"amd64", "arm64"}, func(arch string) bool { return arch == runtime.GOARCH })
 	args := append([]string{"list", "-deps", "-buildvcs=false", "-json=" + listedFields, "--"}, paths...)
 	for _, arch := range append([]string{runtime.GOARCH}, others...) {
@@ -189,7 +189,7 @@ func trackGoPackages(ctx context.Context, root string, paths []string) error {
 
 func (pkg listedPackage) track() {
 	testcache.Files(pkg.Dir)
-	testcache.Above(pkg.Dir, "go.mod") // a new one would take the package out of its module
+	testcache.Above(pkg.Dir, "go.mod") // a new go.mod would take the package out of its module
 	for _, name := range slices.Concat(pkg.GoFiles, pkg.IgnoredGoFiles, pkg.SFiles, pkg.HFiles, pkg.SysoFiles) {
 		testcache.Files(filepath.Join(pkg.Dir, name))
 	}
@@ -198,7 +198,7 @@ func (pkg listedPackage) track() {
 	}
 }
 
-// trackMatches makes inputs of what a pattern matches below dir, and of each folder in which a new match could appear.
+// trackMatches records as inputs the files that a pattern matches below dir, and each folder in which a new match could appear.
 func trackMatches(dir string, pattern []string) {
 	if len(pattern) == 0 {
 		testcache.Tree(dir)
@@ -221,7 +221,7 @@ type moduleFile struct {
 	}
 }
 
-// trackModules covers every local module, since one that gives no package can still raise the version of a dependency.
+// trackModules tracks every local module, since a module that supplies no package can still raise a dependency's version.
 func trackModules(ctx context.Context, root, workFile string) error {
 	mainModules := []string{root}
 	if workFile != "" && workFile != "off" {

@@ -15,7 +15,7 @@ import (
 
 const sameNameFix = "rename one of them, or give each machine its own version, under its service's x-twomachine"
 
-// sameName is the problem of two different programs that one machine would know by one name.
+// sameName returns the problem for two different programs that would have the same name on one machine.
 func sameName(name, first string, firstPos topology.Pos, second string, secondPos topology.Pos) topology.Problem {
 	return topology.Problem{
 		Pos: secondPos, Fix: sameNameFix,
@@ -30,7 +30,7 @@ func withPos(what string, pos topology.Pos) string {
 	return fmt.Sprintf("%s (%s)", what, pos)
 }
 
-// checkPrograms refuses a path that no program could be at, and different programs of one name.
+// checkPrograms rejects paths that are not regular files, and different programs that have the same name.
 func checkPrograms(programs []topology.Program) error {
 	var problems topology.Problems
 	for i, program := range programs {
@@ -42,11 +42,11 @@ func checkPrograms(programs []topology.Program) error {
 			})
 			continue
 		}
-		rival := slices.IndexFunc(programs[:i], func(other topology.Program) bool {
+		duplicate := slices.IndexFunc(programs[:i], func(other topology.Program) bool {
 			return filepath.Base(other.Name) == name && areDifferent(other.Name, program.Name)
 		})
-		if rival >= 0 {
-			problems = append(problems, sameName(name, textfile.Display(programs[rival].Name), programs[rival].Pos, shown, program.Pos))
+		if duplicate >= 0 {
+			problems = append(problems, sameName(name, textfile.Display(programs[duplicate].Name), programs[duplicate].Pos, shown, program.Pos))
 		}
 	}
 	return problems.Err()
@@ -67,7 +67,7 @@ func kindOfNonFile(name string) string {
 	return "a device, a pipe or a socket"
 }
 
-// areDifferent reports whether the host has both programs, and they are neither one file nor copies of one.
+// areDifferent reports whether both programs exist on the host and have different content.
 func areDifferent(a, b string) bool {
 	if a == b {
 		return false
@@ -87,7 +87,7 @@ func areDifferent(a, b string) bool {
 	return !bytes.Equal(contents[0], contents[1])
 }
 
-// shimWarnings tells of each program for which the machine gets another file than the host would run.
+// shimWarnings warns about each version manager shim that was replaced with the system's program.
 func shimWarnings(programs []topology.Program, files *hostfs.Kit) (warnings topology.Problems) {
 	for _, program := range programs {
 		for _, swap := range files.Swaps[program.Name] {
@@ -102,8 +102,7 @@ func shimWarnings(programs []topology.Program, files *hostfs.Kit) (warnings topo
 	return warnings
 }
 
-// Warnings names the programs that a machine with these kits gets in place of the ones that it asks for.
-// Either kit may be nil.
+// Warnings returns a warning for each requested program that these kits replace with another program. Either kit may be nil.
 func Warnings(m *topology.Machine, hostKit, goKit *Kit) (warnings topology.Problems) {
 	if hostKit != nil {
 		warnings = slices.Clone(hostKit.warnings)
@@ -111,7 +110,7 @@ func Warnings(m *topology.Machine, hostKit, goKit *Kit) (warnings topology.Probl
 	if goKit == nil {
 		return warnings
 	}
-	// This is not refused, since a build may be meant to stand in for the installed program.
+	// This is only a warning, since the build may be meant to replace the installed program.
 	for _, program := range m.Programs {
 		pkg, replaces := goKit.packages[filepath.Base(program.Name)]
 		if replaces {

@@ -17,10 +17,9 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// HostKit gathers the programs of the host that a machine asks for and, for a
-// user's image, the shell and SSH client that it may lack. It needs no daemon.
-// Where the host's programs cannot run on the daemon there is no kit, and need
-// names what the image must have instead.
+// HostKit collects the host programs that a machine asks for, plus a shell and SSH client that a user's image may lack.
+// It needs no daemon. If the host's programs cannot run on the daemon, kit is nil and need lists the programs that the
+// image must have.
 func (p *Provisioner) HostKit(ctx context.Context, m *topology.Machine) (kit *Kit, need []string, err error) {
 	if err := checkPrograms(m.Programs); err != nil {
 		return nil, nil, err
@@ -34,7 +33,7 @@ func (p *Provisioner) HostKit(ctx context.Context, m *topology.Machine) (kit *Ki
 	if m.OpenSSH {
 		need = []string{"sshd"}
 	}
-	if !p.hostFits() {
+	if !p.hostProgramsRun() {
 		for _, name := range names {
 			need = append(need, filepath.Base(name))
 		}
@@ -54,7 +53,7 @@ func (p *Provisioner) HostKit(ctx context.Context, m *topology.Machine) (kit *Ki
 	family := digest(append(names, fallback, fmt.Sprint(m.OpenSSH))...)
 	files, err := p.hostKits.get(ctx, family, func() (*hostfs.Kit, error) { return gather(names, fallback, m.OpenSSH) })
 	if err != nil {
-		return nil, nil, blame(err, m.Programs)
+		return nil, nil, locateErrors(err, m.Programs)
 	}
 	key, err := files.Key()
 	about := "a shell and SSH client for images that lack them"
@@ -93,7 +92,7 @@ func gather(names []string, fallback string, server bool) (*hostfs.Kit, error) {
 		errs = append(errs, kit.AddServer())
 	}
 	for _, err := range errs {
-		// A host without them is no obstacle to an image that has its own.
+		// A program that the host lacks is not an error here, since the image may have its own.
 		if _, missing := errors.AsType[*hostfs.MissingError](err); err != nil && !missing {
 			return nil, err
 		}
@@ -102,8 +101,8 @@ func gather(names []string, fallback string, server bool) (*hostfs.Kit, error) {
 	return kit, nil
 }
 
-// blame puts the failures at the places where this machine names the programs.
-func blame(err error, programs []topology.Program) error {
+// locateErrors reports each program's error at the position where the machine lists that program.
+func locateErrors(err error, programs []topology.Program) error {
 	failed, ok := errors.AsType[programErrors](err)
 	if !ok {
 		return err
@@ -121,7 +120,7 @@ func blame(err error, programs []topology.Program) error {
 	return unavailable.At(needs...)
 }
 
-// lacksExecuteBit tells of a program that is named by its path.
+// lacksExecuteBit reports whether name is the path of a regular file that is not executable.
 func lacksExecuteBit(name string) bool {
 	info, err := os.Stat(name)
 	return err == nil && strings.Contains(name, "/") && info.Mode().IsRegular() && info.Mode()&0o111 == 0

@@ -30,7 +30,7 @@ func TestHostProgramsRunOnAnImageWithNoLibraries(t *testing.T) {
 	if err != nil || need != nil {
 		t.Fatalf("HostKit needs %q, %v", need, err)
 	}
-	// The links are the agent's to make.
+	// In a lab, the agent creates the links.
 	var script strings.Builder
 	for _, link := range kit.Links {
 		fmt.Fprintf(&script, "[ -e %[1]s ] || { mkdir -p $(dirname %[1]s); ln -s %s %[1]s; }\n", link.Path, link.Target)

@@ -16,8 +16,8 @@ import (
 	"github.com/twomachine/twomachine/internal/unavailable"
 )
 
-// A Provisioner does each piece of work once, and so does not notice a source
-// that changes before [Provisioner.Forget]. It is safe for concurrent use.
+// A Provisioner caches each result, so it does not notice a changed source until [Provisioner.Forget] is called. It is
+// safe for concurrent use.
 type Provisioner struct {
 	client   *docker.Client
 	arch     string
@@ -31,8 +31,8 @@ type Provisioner struct {
 	shared   memo[bool]
 }
 
-// New returns a Provisioner that tells progress of any work that is slow.
-// With a nil client it can do only what needs no daemon.
+// New returns a Provisioner that calls progress during slow work. With a nil client, it can do only the work that needs
+// no daemon.
 func New(client *docker.Client, progress func(string)) *Provisioner {
 	p := &Provisioner{client: client, arch: runtime.GOARCH, progress: progress}
 	if client != nil {
@@ -41,7 +41,7 @@ func New(client *docker.Client, progress func(string)) *Provisioner {
 	return p
 }
 
-// Forget has each piece of work done again when it is next asked for.
+// Forget drops the cached results, so that each is computed again when it is next needed.
 func (p *Provisioner) Forget() {
 	p.goBuilds.forget()
 	p.hostKits.forget()
@@ -51,8 +51,10 @@ func (p *Provisioner) Forget() {
 	p.shared.forget()
 }
 
-// hostFits reports whether the host's own programs run on the daemon.
-func (p *Provisioner) hostFits() bool { return runtime.GOOS == "linux" && runtime.GOARCH == p.arch }
+// hostProgramsRun reports whether the host's own programs run on the daemon.
+func (p *Provisioner) hostProgramsRun() bool {
+	return runtime.GOOS == "linux" && runtime.GOARCH == p.arch
+}
 
 // CacheDir returns the folder of the host in which builds are kept.
 func CacheDir() (string, error) {
@@ -69,21 +71,20 @@ func CacheDir() (string, error) {
 	return filepath.Abs(dir)
 }
 
-// digest names something by its parts.
+// digest returns a short hash of the parts.
 func digest(parts ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-// A memo remembers the outcome of work by a key. Callers with one key take
-// turns, and work that was interrupted is not remembered.
+// A memo caches the result of work by key. Callers with the same key run one at a time, and cancelled work is not cached.
 type memo[T any] struct {
 	mu    sync.Mutex
 	slots map[string]*slot[T]
 }
 
 type slot[T any] struct {
-	turn  chan struct{}
+	lock  chan struct{}
 	done  bool
 	value T
 	err   error
@@ -102,14 +103,14 @@ func (m *memo[T]) get(ctx context.Context, key string, work func() (T, error)) (
 	}
 	s := m.slots[key]
 	if s == nil {
-		s = &slot[T]{turn: make(chan struct{}, 1)}
+		s = &slot[T]{lock: make(chan struct{}, 1)}
 		m.slots[key] = s
 	}
 	m.mu.Unlock()
 	var none T
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
 	case <-ctx.Done():
 		return none, context.Cause(ctx)
 	}

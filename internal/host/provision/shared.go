@@ -13,9 +13,9 @@ import (
 	"github.com/twomachine/twomachine/internal/host/prune"
 )
 
-// DaemonShares reports whether a bind of path, which exists here, would mount
-// that same file or folder. The daemon's address cannot tell: a socket may lead
-// out of a container, and a port to this very host.
+// DaemonShares reports whether a bind mount of path, which exists on this host, would mount that same file or folder.
+// The daemon's address does not answer this: a socket may lead out of a container, and a TCP port may lead to this
+// host.
 func (p *Provisioner) DaemonShares(ctx context.Context, path string) (bool, error) {
 	return p.shared.get(ctx, path, func() (bool, error) {
 		before, err := os.Stat(path)
@@ -31,9 +31,9 @@ func (p *Provisioner) DaemonShares(ctx context.Context, path string) (bool, erro
 	})
 }
 
-// isSameFile compares three looks in the order in which they were taken, since
-// the file may be changing. The daemon tells no inode, so the time has to do.
-// A virtual machine's shared folders may round it, and make up a folder's size.
+// isSameFile compares the daemon's view of a file with local stats from before and after, since the file may be
+// changing. The daemon reports no inode, so the modification time is used. A VM's shared folders may round that time
+// and misreport folder sizes.
 func isSameFile(before fs.FileInfo, theirs docker.HostFile, after fs.FileInfo) bool {
 	if theirs.Mode.Type() != after.Mode().Type() ||
 		theirs.ModTime.Before(before.ModTime().Add(-time.Microsecond)) || theirs.ModTime.After(after.ModTime().Add(time.Microsecond)) {

@@ -26,12 +26,12 @@ type goError struct{ output string }
 
 func (e *goError) Error() string { return e.output }
 
-var networkTrouble = regexp.MustCompile(`dial tcp|i/o timeout|TLS handshake|connection re(fused|set)|GOPROXY=off|: 50[234] `)
+var networkError = regexp.MustCompile(`dial tcp|i/o timeout|TLS handshake|connection re(fused|set)|GOPROXY=off|: 50[234] `)
 
-// offline reports whether the failure lies with the network, not the code.
-func (e *goError) offline() bool { return networkTrouble.MatchString(e.output) }
+// offline reports whether the network, and not the code, caused the failure.
+func (e *goError) offline() bool { return networkError.MatchString(e.output) }
 
-// buildEnv has the go command build static programs for Linux.
+// buildEnv returns the variables that make the go command build static Linux programs.
 func buildEnv(arch string) []string { return []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=" + arch} }
 
 // runGo runs the go command in dir, building static programs for the daemon.
@@ -45,7 +45,7 @@ func (p *Provisioner) runGo(ctx context.Context, dir string, env []string, args 
 	if err != nil {
 		return err
 	}
-	defer func() { _ = os.RemoveAll(work) }() // prune removes one that stays
+	defer func() { _ = os.RemoveAll(work) }() // if this fails, prune removes the folder
 	cmd := exec.CommandContext(ctx, tool, args...)
 	cmd.Dir = dir
 	cmd.Env = slices.Concat(cmd.Environ(), buildEnv(p.arch), []string{"GOTMPDIR=" + cmp.Or(os.Getenv("GOTMPDIR"), work)}, env)
@@ -78,8 +78,8 @@ func inCache(ctx context.Context, name string, work func(dir string) error) erro
 	return work(dir)
 }
 
-// ClearCache removes the builds kept on the host, and returns how many there
-// were. It leaves anything else, since the folder may be one that a user chose.
+// ClearCache removes the builds that are cached on the host, and returns their number. It leaves other files alone,
+// since the user may have chosen the cache folder.
 func ClearCache(ctx context.Context) (int, error) {
 	cache, err := CacheDir()
 	if err != nil {

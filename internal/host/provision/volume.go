@@ -19,14 +19,14 @@ import (
 
 // A Kit is a set of files for machines to mount from a cached volume.
 type Kit struct {
-	// Target is where it is mounted, and Links what makes it usable from there.
+	// Target is the mount point, and Links are the symbolic links that make the kit's files usable.
 	Target string
 	Links  []wire.Link
 
-	// name follows from the content; family is shared by successive versions.
+	// name is derived from the content. family is the same for all versions of the kit.
 	name, family string
 	about        string
-	// open does any slow work, and returns what writes the content.
+	// open does any slow work, and returns a function that writes the content.
 	open func(context.Context) (func(*tar.Writer) error, error)
 	// hostFiles is the content of a kit of the host's programs.
 	hostFiles *hostfs.Bundle
@@ -35,13 +35,12 @@ type Kit struct {
 	packages map[string]topology.GoPackage
 }
 
-// Volume returns the name of a volume that holds the kit, filling one if need be.
+// Volume returns the name of a volume that holds the kit, and creates that volume if needed.
 //
-// A volume in use cannot safely be written, and one that is being filled looks
-// like any other. So each filler fills a volume of its own, and then creates an
-// empty marker volume, named by the content, that points to it. The daemon
-// keeps the first marker of a name, which settles any race with no lock that a
-// killed process could leave behind.
+// A volume that is in use cannot be written safely, and a half-written volume looks like a complete one. So each
+// process writes a volume of its own, and then creates an empty marker volume that is named by the content and points
+// to the written volume. The daemon keeps the first marker of a given name, which decides any race without a lock that
+// a killed process could leave.
 func (p *Provisioner) Volume(ctx context.Context, kit *Kit) (string, error) {
 	marker := docker.Prefix + kit.name
 	return p.volumes.get(ctx, marker, func() (string, error) {
@@ -51,10 +50,10 @@ func (p *Provisioner) Volume(ctx context.Context, kit *Kit) (string, error) {
 		}
 		if marked {
 			name := labels[docker.FilledLabel]
-			if filled, _, err := p.client.VolumeLabels(ctx, name); err != nil || filled[docker.FillerLabel] != "" {
+			if filled, _, err := p.client.VolumeLabels(ctx, name); err != nil || filled[docker.WriterLabel] != "" {
 				return name, err
 			}
-			// Someone removed the one and not the other.
+			// Someone removed the data volume but not its marker.
 			if err := p.client.Remove(ctx, docker.Object{Kind: docker.KindVolume, Name: marker}); err != nil {
 				return "", err
 			}
@@ -84,7 +83,7 @@ func (p *Provisioner) fill(ctx context.Context, kit *Kit, marker string) (winner
 			err = errors.Join(err, p.client.Remove(context.WithoutCancel(ctx), docker.Object{Kind: docker.KindVolume, Name: name}))
 		}
 	}()
-	if _, err := p.client.CreateVolume(ctx, docker.VolumeSpec{Name: name, Labels: map[string]string{docker.CacheLabel: kit.family, docker.FillerLabel: self}}); err != nil {
+	if _, err := p.client.CreateVolume(ctx, docker.VolumeSpec{Name: name, Labels: map[string]string{docker.CacheLabel: kit.family, docker.WriterLabel: self}}); err != nil {
 		return "", err
 	}
 	archive := docker.Archive(write)
@@ -93,18 +92,18 @@ func (p *Provisioner) fill(ctx context.Context, kit *Kit, marker string) (winner
 		return "", err
 	}
 	labels, err := p.client.CreateVolume(ctx, docker.VolumeSpec{Name: marker, Labels: map[string]string{docker.CacheLabel: kit.family, docker.FilledLabel: name}})
-	p.retire(ctx, kit.family)
+	p.removeOldVersions(ctx, kit.family)
 	return labels[docker.FilledLabel], err
 }
 
-// Every edit of a program under test makes a new volume. Of each family the
-// latest few stay, and any so young that another run may be about to mount it.
+// Every edit of a program under test creates a new volume. Each family keeps its latest few versions, and any version
+// so recent that another run may be about to mount it.
 const (
 	keptVersions = 3
 	keptAge      = time.Hour
 )
 
-func (p *Provisioner) retire(ctx context.Context, family string) {
+func (p *Provisioner) removeOldVersions(ctx context.Context, family string) {
 	volumes, _ := p.client.List(ctx, docker.CacheLabel+"="+family, docker.KindVolume) // the next fill tries again
 	for _, marker := range outdated(volumes) {
 		if p.client.Remove(ctx, docker.Object{Kind: docker.KindVolume, Name: marker.Labels[docker.FilledLabel]}) == nil {
@@ -113,7 +112,7 @@ func (p *Provisioner) retire(ctx context.Context, family string) {
 	}
 }
 
-// outdated returns the markers of those versions in a family that may go.
+// outdated returns the markers of the versions in a family that may be removed.
 func outdated(volumes []docker.Object) []docker.Object {
 	markers := slices.DeleteFunc(volumes, func(v docker.Object) bool { return v.Labels[docker.FilledLabel] == "" })
 	slices.SortFunc(markers, func(a, b docker.Object) int { return b.Created.Compare(a.Created) })

@@ -1,5 +1,5 @@
-// Package prune removes from a daemon what dead runs left there, and starts
-// the watcher that does so the moment this process dies.
+// Package prune removes the objects that dead runs left on a daemon. It also starts the watcher, a separate process
+// that cleans up as soon as this process dies.
 package prune
 
 import (
@@ -12,8 +12,8 @@ import (
 	"github.com/twomachine/twomachine/internal/host/owner"
 )
 
-// startGrace is how long a lab of an unknown owner may be without a running
-// container: longer than any start takes to get from its network to its first.
+// startGrace is how long a lab with an unknown owner may have no running container. It is longer than any lab needs
+// between creating its network and starting its first container.
 const startGrace = 3 * time.Minute
 
 // fillGrace is how long an unknown owner may take to fill a volume.
@@ -21,9 +21,9 @@ const fillGrace = time.Hour
 
 var labKinds = []docker.Kind{docker.KindContainer, docker.KindNetwork, docker.KindVolume}
 
-// Dead removes the labs of owners that are gone, and returns what it removed.
-// An owner that cannot be seen from here, because the daemon is shared, is
-// judged by its lab: the containers stop when their owner's streams close.
+// Dead removes the labs whose owners have exited, and returns the removed objects. If an owner's process is not visible
+// from here, as with a shared daemon, Dead checks the lab's containers instead: they stop when the owner's streams
+// close.
 func Dead(ctx context.Context, c *docker.Client) ([]docker.Object, error) {
 	objects, err := c.List(ctx, docker.OwnerLabel, labKinds...)
 	if err != nil {
@@ -37,7 +37,7 @@ func Dead(ctx context.Context, c *docker.Client) ([]docker.Object, error) {
 	for _, o := range objects {
 		labs[o.Labels[docker.LabLabel]] = append(labs[o.Labels[docker.LabLabel]], o)
 	}
-	j := judge{now: func() (time.Time, error) { return c.Now(ctx) }}
+	j := abandonChecker{now: func() (time.Time, error) { return c.Now(ctx) }}
 	var dead []docker.Object
 	for _, lab := range labs {
 		if j.abandoned(lab, docker.OwnerLabel, startGrace) {
@@ -45,7 +45,7 @@ func Dead(ctx context.Context, c *docker.Client) ([]docker.Object, error) {
 		}
 	}
 	for _, v := range unfinished {
-		if j.abandoned([]docker.Object{v}, docker.FillerLabel, fillGrace) {
+		if j.abandoned([]docker.Object{v}, docker.WriterLabel, fillGrace) {
 			dead = append(dead, v)
 		}
 	}
@@ -53,13 +53,13 @@ func Dead(ctx context.Context, c *docker.Client) ([]docker.Object, error) {
 	return dead, errors.Join(j.err, c.Remove(ctx, dead...))
 }
 
-type judge struct {
+type abandonChecker struct {
 	now  func() (time.Time, error)
 	time time.Time
 	err  error
 }
 
-func (j *judge) abandoned(objects []docker.Object, ownerLabel string, grace time.Duration) bool {
+func (j *abandonChecker) abandoned(objects []docker.Object, ownerLabel string, grace time.Duration) bool {
 	if state := owner.ID(objects[0].Labels[ownerLabel]).State(); state != owner.Unknown {
 		return state == owner.Dead
 	}
@@ -72,7 +72,7 @@ func (j *judge) abandoned(objects []docker.Object, ownerLabel string, grace time
 	return j.err == nil && !slices.ContainsFunc(objects, func(o docker.Object) bool { return j.time.Sub(o.Created) < grace })
 }
 
-// unfinishedVolumes lists the cached volumes that nothing vouches for.
+// unfinishedVolumes lists the cached volumes that have no marker volume.
 func unfinishedVolumes(ctx context.Context, c *docker.Client) ([]docker.Object, error) {
 	volumes, err := c.List(ctx, docker.CacheLabel, docker.KindVolume)
 	return unmarked(volumes), err
@@ -83,7 +83,7 @@ func unmarked(volumes []docker.Object) []docker.Object {
 	for _, v := range volumes {
 		filled[v.Labels[docker.FilledLabel]] = true
 	}
-	return slices.DeleteFunc(slices.Clone(volumes), func(v docker.Object) bool { return filled[v.Name] || v.Labels[docker.FillerLabel] == "" })
+	return slices.DeleteFunc(slices.Clone(volumes), func(v docker.Object) bool { return filled[v.Name] || v.Labels[docker.WriterLabel] == "" })
 }
 
 // Cache removes the cached volumes and images that no lab is using, and
@@ -92,35 +92,35 @@ func Cache(ctx context.Context, c *docker.Client) (removed, kept []docker.Object
 	return cache(ctx, c, docker.CacheLabel)
 }
 
-// cache is Cache for the part of it that has a label.
+// cache is like Cache, but considers only the objects that have the label.
 func cache(ctx context.Context, c *docker.Client, label string) (removed, kept []docker.Object, err error) {
 	objects, err := c.List(ctx, label, docker.KindVolume, docker.KindImage)
 	if err != nil {
 		return nil, nil, err
 	}
-	// No container holds a volume just before and after it is filled, so the
-	// daemon would let it go. Dead removes those whose filler is gone.
+	// No container uses a volume just before and after it is written, so the daemon would allow its removal. Treat such a
+	// volume as in use. Dead removes it if its writer has exited.
 	inUse := map[string]bool{}
 	for _, v := range unmarked(objects) {
 		inUse[v.Name] = true
 	}
-	// Markers go last, and only with the volumes that they vouch for.
+	// Remove markers last, and only if the volumes that they point to were removed.
 	slices.SortStableFunc(objects, func(a, b docker.Object) int {
 		return len(a.Labels[docker.FilledLabel]) - len(b.Labels[docker.FilledLabel])
 	})
 	for _, o := range objects {
-		refusal := docker.ErrInUse
+		removeErr := docker.ErrInUse
 		if !inUse[o.Name] && !inUse[o.Labels[docker.FilledLabel]] {
-			refusal = c.Remove(ctx, o)
+			removeErr = c.Remove(ctx, o)
 		}
 		switch {
-		case refusal == nil:
+		case removeErr == nil:
 			removed = append(removed, o)
-		case errors.Is(refusal, docker.ErrInUse):
+		case errors.Is(removeErr, docker.ErrInUse):
 			inUse[o.Name] = true
 			kept = append(kept, o)
 		default:
-			return removed, kept, refusal
+			return removed, kept, removeErr
 		}
 	}
 	return removed, kept, ctx.Err()

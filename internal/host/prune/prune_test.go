@@ -118,7 +118,7 @@ func TestDeadRemovesOnlyWhatTheDeadLeft(t *testing.T) {
 	left.start(t, c)
 	family := dockertest.Name()
 	filledBy := func(id owner.ID) string {
-		return makeVolume(t, c, map[string]string{docker.CacheLabel: family, docker.FillerLabel: string(id)})
+		return makeVolume(t, c, map[string]string{docker.CacheLabel: family, docker.WriterLabel: string(id)})
 	}
 	unfinished, finished := filledBy(dead), filledBy(dead)
 	kept := map[string]string{
@@ -148,9 +148,9 @@ func TestAnUnknownOwnerIsJudgedByItsLab(t *testing.T) {
 	t.Parallel()
 	c, image := connect(t)
 	l := makeLab(t, c, image, "elsewhere.1.1")
-	// The daemon's clock cannot be moved, so the judge's is.
+	// The daemon's clock cannot be changed, so the test changes the checker's clock.
 	abandonedAfter := func(wait time.Duration, clockErr error) bool {
-		j := judge{now: func() (time.Time, error) {
+		j := abandonChecker{now: func() (time.Time, error) {
 			now, err := c.Now(t.Context())
 			if err != nil {
 				t.Fatal(err)
@@ -178,7 +178,7 @@ func TestTheWatcherRemovesWhatAKilledOwnerHeld(t *testing.T) {
 	c, image := connect(t)
 	id, kill := startOwner(t, c.Endpoint.Host)
 	held, other := makeLab(t, c, image, id), makeLab(t, c, image, owner.Self())
-	unfinished := makeVolume(t, c, map[string]string{docker.CacheLabel: dockertest.Name(), docker.FillerLabel: string(id)})
+	unfinished := makeVolume(t, c, map[string]string{docker.CacheLabel: dockertest.Name(), docker.WriterLabel: string(id)})
 	held.start(t, c)
 	kill()
 	labtest.Await(t, "the watcher", func() bool { return len(held.objects(t, c)) == 0 && !hasVolume(t, c, unfinished) })
@@ -192,7 +192,7 @@ func TestTheWatcherIdlesOnceAllIsReleased(t *testing.T) {
 	c := dockertest.Connect(t)
 	id := owner.ID(dockertest.Name())
 	volume := makeVolume(t, c, map[string]string{docker.OwnerLabel: string(id), docker.LabLabel: string(id)})
-	orders{Owner: id, Endpoint: c.Endpoint}.watch(strings.NewReader("1\n2\n1\n0\n"))
+	watcherConfig{Owner: id, Endpoint: c.Endpoint}.watch(strings.NewReader("1\n2\n1\n0\n"))
 	if !hasVolume(t, c, volume) {
 		t.Error("it went to the daemon though nothing was held")
 	}
@@ -204,7 +204,7 @@ func TestCacheKeepsWhatIsInUse(t *testing.T) {
 	c, image := connect(t)
 	family := dockertest.Name()
 	filled := func() string {
-		return makeVolume(t, c, map[string]string{docker.CacheLabel: family, docker.FillerLabel: string(owner.Self())})
+		return makeVolume(t, c, map[string]string{docker.CacheLabel: family, docker.WriterLabel: string(owner.Self())})
 	}
 	marker := func(volume string) string {
 		return makeVolume(t, c, map[string]string{docker.CacheLabel: family, docker.FilledLabel: volume})

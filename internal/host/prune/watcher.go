@@ -17,37 +17,35 @@ import (
 	"github.com/twomachine/twomachine/internal/host/owner"
 )
 
-// The watcher is this same program, started again in a session of its own with
-// watcherVariable set. It takes over in init, before any main or TestMain, so
-// it works the same from the command and from a user's test binary. It reads a
-// pipe from the owner, on which each line says how many holds there are. The
-// pipe ends when the owner does, however that comes about.
+// The watcher is this same program, started again in a new session with watcherVariable set. It takes over in init,
+// before main or TestMain, so it works both in the command and in a user's test binary. It reads a pipe from the owner,
+// in which each line is the current number of holds. The pipe closes when the owner exits for any reason.
 const watcherVariable = "TWOMACHINE_WATCHER"
 
-// A call that the owner made just before it died can take effect much later,
-// so the watcher keeps looking until it has found nothing for this long.
+// A call that the owner made just before it died can take effect much later, so the watcher keeps checking until it has
+// found nothing for this long.
 const quietPeriod = 10 * time.Second
 
-type orders struct {
+type watcherConfig struct {
 	Owner    owner.ID
 	Endpoint docker.Endpoint
 }
 
 func init() {
 	if encoded := os.Getenv(watcherVariable); encoded != "" {
-		var o orders
+		var o watcherConfig
 		if err := json.Unmarshal([]byte(encoded), &o); err != nil {
 			fmt.Fprintf(os.Stderr, "twomachine: %s is for its own use; unset it\n", watcherVariable)
 			os.Exit(2)
 		}
-		// These come when a whole job is cancelled, which is when it is needed.
+		// These signals arrive when a whole CI job is cancelled, which is when the watcher is needed.
 		signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 		o.watch(os.Stdin)
 		os.Exit(0)
 	}
 }
 
-func (o orders) watch(pipe io.Reader) {
+func (o watcherConfig) watch(pipe io.Reader) {
 	holds := "0"
 	for lines := bufio.NewScanner(pipe); lines.Scan(); {
 		holds = lines.Text()
@@ -67,7 +65,7 @@ func (o orders) watch(pipe io.Reader) {
 		}
 		unfinished, _ := unfinishedVolumes(ctx, c)
 		for _, v := range unfinished {
-			if owner.ID(v.Labels[docker.FillerLabel]) == o.Owner {
+			if owner.ID(v.Labels[docker.WriterLabel]) == o.Owner {
 				_ = c.Remove(ctx, v) // tried again in the next round
 			}
 		}
@@ -85,9 +83,8 @@ var (
 	watchers   = map[string]*watcher{} // by daemon
 )
 
-// Hold makes sure that, until release is called, this process's death has all
-// that carries its owner label removed from the daemon. Call it before making
-// anything there.
+// Hold ensures that, if this process dies before release is called, the watcher removes every object with this
+// process's owner label from the daemon. Call Hold before creating anything on the daemon.
 func Hold(e docker.Endpoint) (release func(), err error) {
 	watchersMu.Lock()
 	defer watchersMu.Unlock()
@@ -97,7 +94,7 @@ func Hold(e docker.Endpoint) (release func(), err error) {
 		watchers[e.Host] = w
 	}
 	w.holds++
-	if w.pipe == nil || w.tell() != nil { // someone may have killed the last one
+	if w.pipe == nil || w.sendHolds() != nil { // someone may have killed the previous watcher
 		if err := w.start(e); err != nil {
 			w.holds--
 			return nil, fmt.Errorf("starting the clean-up watcher: %w", err)
@@ -107,17 +104,17 @@ func Hold(e docker.Endpoint) (release func(), err error) {
 		watchersMu.Lock()
 		defer watchersMu.Unlock()
 		w.holds--
-		_ = w.tell() // a watcher that has died needs no telling
+		_ = w.sendHolds() // a dead watcher needs no update
 	}), nil
 }
 
-func (w *watcher) tell() error {
+func (w *watcher) sendHolds() error {
 	_, err := fmt.Fprintln(w.pipe, w.holds)
 	return err
 }
 
 func (w *watcher) start(e docker.Endpoint) error {
-	encoded, err := json.Marshal(orders{Owner: owner.Self(), Endpoint: e})
+	encoded, err := json.Marshal(watcherConfig{Owner: owner.Self(), Endpoint: e})
 	if err != nil {
 		return err
 	}
@@ -140,5 +137,5 @@ func (w *watcher) start(e docker.Endpoint) error {
 	}
 	w.pipe = pipe
 	go func() { _ = cmd.Wait() }()
-	return w.tell()
+	return w.sendHolds()
 }

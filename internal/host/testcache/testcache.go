@@ -10,8 +10,8 @@
 // every variable and path that the test process looks up. It does not see what a
 // child process or the daemon reads, so this package looks those paths up again.
 //
-// There is one log for the process, and so the state here is global. Before
-// Begin, every function does nothing. All are safe for concurrent use.
+// The state of this package is process-wide because go test's own log is: there is one log for all the tests of a
+// process. Before Begin, every function does nothing. All functions are safe for concurrent use.
 package testcache
 
 import (
@@ -41,7 +41,7 @@ var state struct {
 	// prefix leads from packageDir up to the root. The go command ignores a logged path that does not
 	// begin with the module's folder, but it does not clean the path first.
 	prefix string
-	// seen holds what each input was like when it was first named.
+	// seen holds the state of each input when it was first recorded.
 	seen     map[string]fileState
 	disabled bool
 }
@@ -89,15 +89,15 @@ func Disable() {
 	state.disabled = state.workDir != ""
 }
 
-// Env makes environment variables inputs, whether or not they are set.
+// Env records environment variables as inputs, whether or not they are set.
 func Env(names ...string) {
 	for _, name := range names {
 		_ = os.Getenv(name) // the lookup is logged
 	}
 }
 
-// Files makes paths inputs, whether or not they exist. For a folder, that covers the list of
-// its entries and their sizes, modes and times, but nothing further down.
+// Files records paths as inputs, whether or not they exist. For a folder, that covers the names, sizes, modes and times
+// of its entries, but nothing further down.
 func Files(paths ...string) {
 	for _, path := range paths {
 		if Active() {
@@ -126,7 +126,7 @@ func track(path string) {
 	if errors.Is(err, syscall.ENAMETOOLONG) || strings.Contains(logged, "\n") { // the log leaves out a name with a newline
 		state.disabled = true
 	}
-	// Only for a path that was opened does the go command list a folder, or distrust a very recent time.
+	// The go command lists a folder, or rejects a very recent modification time, only if the path was opened.
 	if err == nil && (current.mode.IsRegular() || current.mode.IsDir()) {
 		if file, err := os.Open(logged); err == nil {
 			_ = file.Close()
@@ -134,7 +134,7 @@ func track(path string) {
 	}
 }
 
-// Above makes an input of the entry with this name in dir and in every folder above dir.
+// Above records as inputs the entries with this name in dir and in every folder above dir.
 func Above(dir, name string) {
 	for dir, _ = filepath.Abs(dir); ; dir = filepath.Dir(dir) {
 		Files(filepath.Join(dir, name))
@@ -144,15 +144,15 @@ func Above(dir, name string) {
 	}
 }
 
-// Tree makes inputs of root and all below it. It disables caching if root is missing, unreadable
-// or too large, or holds a socket, a pipe or a device, whose content has no size or time.
+// Tree records root and everything below it as inputs. It disables caching if root is missing, unreadable or too large,
+// or holds a socket, pipe or device, whose content has no size or time.
 func Tree(root string) {
 	Files(root)
 	if !Active() || owner.IsTemp(root) {
 		return
 	}
 	resolved, err := filepath.EvalSymlinks(root)
-	if err != nil || isLive(resolved) {
+	if err != nil || isKernelPath(resolved) {
 		Disable()
 		return
 	}
@@ -173,20 +173,20 @@ func Tree(root string) {
 	Files(paths...)
 }
 
-// isLive reports whether a path is or holds the kernel's own files, whose times say nothing of their content.
-func isLive(path string) bool {
+// isKernelPath reports whether a path is in, or contains, /proc or /sys, where times do not reflect content.
+func isKernelPath(path string) bool {
 	return path == "/" || strings.HasPrefix(path+"/", "/proc/") || strings.HasPrefix(path+"/", "/sys/")
 }
 
 // End puts Disable into effect. Call it at the end of every test that called Begin.
 //
-// End also disables caching if an input has changed since it was named. The go command reads the
-// sizes and times only after the test, and would take the result for that of the changed input.
+// End also disables caching if an input has changed since it was recorded. The go command reads sizes and times only
+// after the test, so it would cache the result under the changed input.
 func End() error {
 	state.Lock()
 	defer state.Unlock()
 	for path, before := range state.seen {
-		// A file that has gone was an earlier test's own, or else its folder shows the change.
+		// A file that is gone either belonged to an earlier test, or shows up as a change to its folder.
 		if now := stateOf(path); now != before && now != (fileState{}) {
 			state.disabled = true
 		}

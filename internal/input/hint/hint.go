@@ -1,4 +1,4 @@
-// Package hint words the fix for a name that is not known.
+// Package hint suggests a fix for an unknown name.
 package hint
 
 import (

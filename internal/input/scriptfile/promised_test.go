@@ -10,7 +10,7 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// TestPromisedKeys takes them from what a user is told who gives a list for a mapping.
+// TestPromisedKeys reads the keys from the error that a user gets for writing a list in place of a mapping.
 func TestPromisedKeys(t *testing.T) {
 	var lines []string
 	for _, level := range [][2]string{

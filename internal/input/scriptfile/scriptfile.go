@@ -22,8 +22,7 @@ const (
 	maxSize = 4 << 20
 )
 
-// Read returns a script that has passed its check, or [topology.Problems] with
-// all that is wrong.
+// Read reads and checks a script. If the script is invalid, the error is a [topology.Problems] that lists every problem.
 func Read(source topology.Script) (stub.Script, error) {
 	r := &reader{origin: source.Origin, places: map[place]*yaml.Node{}}
 	r.origin.File = cmp.Or(r.origin.File, textfile.Display(source.File))
@@ -43,26 +42,26 @@ func Read(source topology.Script) (stub.Script, error) {
 		script = r.script(root)
 	}
 	for _, e := range script.Check() {
-		// A value that was refused leaves a gap, which is no second mistake.
-		if !r.flawed[e.Rule] {
+		// A rejected value is missing from its rule, which must not be reported as a second problem.
+		if !r.hasProblem[e.Rule] {
 			r.report(cmp.Or(r.places[place{e.Rule, e.Reply, e.Field}], r.places[place{e.Rule, e.Reply, ""}], r.places[place{e.Rule, -1, ""}]), e.Fix, "%s", e.Message)
 		}
 	}
 	return script, r.problems.Err()
 }
 
-// A place is a rule, one of its replies or -1, and one of its keys or "".
+// A place identifies a rule, optionally one of its replies (or -1), and optionally one of its keys (or "").
 type place struct {
 	rule, reply int
 	key         string
 }
 
 type reader struct {
-	origin   topology.Pos
-	problems topology.Problems
-	places   map[place]*yaml.Node
-	flawed   []bool // by rule
-	visited  int
+	origin     topology.Pos
+	problems   topology.Problems
+	places     map[place]*yaml.Node
+	hasProblem []bool // by rule
+	visited    int
 }
 
 func (r *reader) report(at *yaml.Node, fix, format string, args ...any) {
@@ -117,7 +116,7 @@ func (r *reader) script(root *yaml.Node) (s stub.Script) {
 			for i, item := range n.Content {
 				before := len(r.problems)
 				s.Rules = append(s.Rules, r.rule(item, i))
-				r.flawed = append(r.flawed, len(r.problems) > before || r.visited > maxValues)
+				r.hasProblem = append(r.hasProblem, len(r.problems) > before || r.visited > maxValues)
 			}
 		},
 	})

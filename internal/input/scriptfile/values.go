@@ -13,13 +13,13 @@ import (
 	"github.com/twomachine/twomachine/internal/input/hint"
 )
 
-// Aliases can make a small file stand for a huge or endless one.
+// These limits exist because aliases can make a small file expand to a huge or endless document.
 const (
-	maxValues = 1 << 26 // in bytes, near enough
+	maxValues = 1 << 26 // approximate bytes
 	maxDepth  = 64
 )
 
-// keys maps each key that a mapping may have to what reads its value.
+// keys maps each allowed key of a mapping to the function that reads its value.
 type keys map[string]func(*yaml.Node)
 
 func resolve(n *yaml.Node) *yaml.Node {
@@ -36,8 +36,8 @@ func oneOrMore(n *yaml.Node) []*yaml.Node {
 	return []*yaml.Node{n}
 }
 
-// afford reports whether one more value may be read.
-func (r *reader) afford(n *yaml.Node) bool {
+// withinBudget counts n against the size limit, and reports whether n may still be read.
+func (r *reader) withinBudget(n *yaml.Node) bool {
 	const overhead = 256
 	before := r.visited
 	if r.visited += overhead + len(n.Value); before <= maxValues && r.visited > maxValues {
@@ -52,7 +52,7 @@ func (r *reader) mapping(n *yaml.Node, what string, at *place, known keys) {
 		r.places[*at] = n
 	}
 	names := slices.Sorted(maps.Keys(known))
-	if n = resolve(n); !r.afford(n) {
+	if n = resolve(n); !r.withinBudget(n) {
 		return
 	}
 	if n.Kind != yaml.MappingNode {
@@ -63,7 +63,7 @@ func (r *reader) mapping(n *yaml.Node, what string, at *place, known keys) {
 	for pair := range slices.Chunk(n.Content, 2) {
 		key, value := pair[0], resolve(pair[1])
 		switch read := known[key.Value]; {
-		case !r.afford(value):
+		case !r.withinBudget(value):
 		case strings.HasPrefix(key.Value, "x-"): // a place for anchors
 		case read == nil:
 			r.report(key, hint.Choose(key.Value, names), "unknown key %q in %s", key.Value, what)
@@ -81,7 +81,7 @@ func (r *reader) mapping(n *yaml.Node, what string, at *place, known keys) {
 // anyText takes a scalar as it is written, so that 42 and no are text too.
 func (r *reader) anyText(into *string) func(*yaml.Node) {
 	return func(n *yaml.Node) {
-		if *into = n.Value; r.afford(n) && n.Kind != yaml.ScalarNode {
+		if *into = n.Value; r.withinBudget(n) && n.Kind != yaml.ScalarNode {
 			r.report(n, "put it in quotes if it holds a colon or begins with a bracket", "this must be text")
 		}
 	}
@@ -116,7 +116,7 @@ func (r *reader) boolean(into *bool) func(*yaml.Node) {
 	}
 }
 
-// duration takes a bare number for seconds only where HTTP does.
+// duration reads a duration. With bareSeconds, a number without a unit means seconds, as in HTTP's Retry-After.
 func (r *reader) duration(into *time.Duration, bareSeconds bool) func(*yaml.Node) {
 	return func(n *yaml.Node) {
 		text := n.Value
@@ -132,7 +132,7 @@ func (r *reader) duration(into *time.Duration, bareSeconds bool) func(*yaml.Node
 
 // appendJSON keeps the order of keys.
 func (r *reader) appendJSON(out []byte, n *yaml.Node, depth int) []byte {
-	if n = resolve(n); !r.afford(n) {
+	if n = resolve(n); !r.withinBudget(n) {
 		return out
 	}
 	if depth == maxDepth {
@@ -172,6 +172,6 @@ func appendScalar(out []byte, n *yaml.Node) []byte {
 	var quoted strings.Builder
 	encoder := json.NewEncoder(&quoted)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(n.Value) // any string can be
+	_ = encoder.Encode(n.Value) // encoding a string cannot fail
 	return append(out, strings.TrimSuffix(quoted.String(), "\n")...)
 }

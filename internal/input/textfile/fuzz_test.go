@@ -11,7 +11,7 @@ import (
 	"github.com/twomachine/twomachine/internal/input/textfile"
 )
 
-// Check knows text from what is not, and text is the same however it is saved.
+// Check accepts exactly the valid texts, and a text decodes to the same bytes however it was saved.
 func FuzzDecode(f *testing.F) {
 	for _, seed := range []string{"a\né 👩\n", "\xff\xfea\x00b", "\ufeffa\r\r\n", "\x00a"} {
 		f.Add(seed)

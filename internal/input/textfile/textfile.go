@@ -1,5 +1,5 @@
-// Package textfile reads text as editors save it: with a byte order mark, as
-// UTF-16, or with the line ends of another system.
+// Package textfile turns the bytes of a user's file into UTF-8 text with LF line ends. Every text file that twomachine
+// reads, including .dockerignore, goes through [Decode].
 package textfile
 
 import (
@@ -24,8 +24,8 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// Read returns the file as UTF-8 with LF line ends. It refuses one of more
-// than limit bytes without reading it whole.
+// Read returns a file as UTF-8 with LF line ends. It rejects a file of more than limit bytes without reading the whole
+// file.
 func Read(name string, limit int64) ([]byte, *Error) {
 	f, err := os.Open(name)
 	if err != nil {
@@ -49,8 +49,7 @@ func unreadable(err error) *Error {
 	return &Error{Message: "cannot read the file: " + err.Error(), Fix: "check the path and its permissions"}
 }
 
-// Decode returns data as UTF-8 with LF line ends. The first line end tells the
-// file's kind, so a CR within a file of LFs is kept: it is there on purpose.
+// Decode returns data as UTF-8 with LF line ends and no byte order mark.
 func Decode(data []byte) ([]byte, *Error) {
 	if order, ok := utf16Order(data); ok {
 		decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
@@ -87,8 +86,8 @@ func Check(data []byte) *Error {
 	return nil
 }
 
-// utf16Order knows UTF-16 by its mark, or by the zero half of an ASCII first
-// character.
+// utf16Order recognises UTF-16 by its byte order mark, or by the zero byte of an ASCII first character. The second test
+// exists only because the docs promise that UTF-16 without a mark loads. Add no other guess about encodings.
 func utf16Order(data []byte) (unicode.Endianness, bool) {
 	switch {
 	case len(data) < 2:
@@ -100,8 +99,7 @@ func utf16Order(data []byte) (unicode.Endianness, bool) {
 	return unicode.BigEndian, false
 }
 
-// Display shortens a path for messages: relative, if it is below the working
-// folder.
+// Display shortens a path for messages. A path below the working folder becomes relative.
 func Display(name string) string {
 	if wd, err := os.Getwd(); err == nil && filepath.IsAbs(name) {
 		if rel, err := filepath.Rel(wd, name); err == nil && filepath.IsLocal(rel) {

@@ -1,5 +1,5 @@
-// Package yamlsize refuses YAML that may hold too many values, before it is
-// parsed: the parser takes hundreds of bytes for each, however short it is.
+// Package yamlsize rejects YAML that may hold too many values before it is parsed, because the parser allocates
+// hundreds of bytes for each value, however short.
 package yamlsize
 
 import (
@@ -12,12 +12,11 @@ import (
 
 const maxMarks = 250_000
 
-// A Tally counts the marks that can begin a value, over any number of files. It
-// counts those in strings and comments too, since only the parser can tell them
-// apart. The zero value has counted none.
+// A Tally counts marks, the characters that can begin a value, over any number of files. It also counts marks in
+// strings and comments, since only the parser can tell those apart. The zero value is ready to use.
 type Tally struct{ marks int }
 
-// Add counts a file's marks. Its error is at the first one beyond the limit.
+// Add counts a file's marks. The error points at the first mark beyond the limit.
 func (t *Tally) Add(text []byte) *textfile.Error {
 	for i := range text {
 		if !isMark(text[i:]) {

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// How to put right a duration or a size that does not parse.
+// The suggested fixes for a duration or a size that does not parse.
 const (
 	DurationFix = "give a number and a unit, such as 500ms, 30s or 2m"
 	SizeFix     = "give a number of bytes, or one with a unit such as 64KiB or 1MiB"
@@ -24,7 +24,7 @@ func parseDelay(text string) (time.Duration, error) {
 
 var amount = regexp.MustCompile(`^(\d+(?:\.\d+)?)(\D*)$`)
 
-// parseAmount multiplies a number by its unit, in whose name case is free.
+// parseAmount multiplies a number by its unit. Unit names are case-insensitive.
 func parseAmount(text string, units map[string]float64) (float64, bool) {
 	parts := amount.FindStringSubmatch(strings.ToLower(text))
 	if parts == nil {
@@ -42,7 +42,7 @@ func parsePercent(text string) (float64, error) {
 	return 0, notA("percentage", text)
 }
 
-// parseRate has no "mbps", which is bits to most people and bytes to tc.
+// parseRate does not accept "mbps", which means bits to most people but bytes to tc.
 func parseRate(text string) (int64, error) {
 	if n, ok := parseAmount(strings.TrimSuffix(text, "/s"), map[string]float64{"bit": 1, "kbit": 1e3, "mbit": 1e6, "gbit": 1e9}); ok && n >= 1 {
 		return int64(n), nil

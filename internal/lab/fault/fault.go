@@ -1,7 +1,6 @@
-// Package fault reads the words that name a fault of a link, for the link step
-// and the link command alike.
+// Package fault parses the arguments that describe a link fault, for both the link step and the link command.
 //
-//	order, err := fault.Parse([]string{"delay", "50ms", "after", "1MiB"})
+//	request, err := fault.Parse([]string{"delay", "50ms", "after", "1MiB"})
 package fault
 
 import (
@@ -17,13 +16,12 @@ import (
 // A Fault is applied to a link.
 type Fault func(*machines.Link, context.Context) error
 
-// A Kind is what a fault's first word names.
+// A Kind is a type of fault, such as delay or reset.
 type Kind struct {
 	name string
-	// Amount describes the word that must follow the name, if one must, and Fix
-	// says how to write it.
+	// Amount describes the argument that the fault takes, or is empty if it takes none. Fix says how to write that argument.
 	Amount, Fix string
-	// Parse makes the fault from that word.
+	// Parse creates the fault from its argument.
 	Parse func(amount string) (Fault, error)
 }
 
@@ -66,18 +64,18 @@ func Names() []string {
 	return names
 }
 
-// An Order is a fault and when to apply it.
-type Order struct {
+// A Request is a fault and when to apply it.
+type Request struct {
 	Apply Fault
 	// After is how many bytes must pass first; zero for at once.
 	After int64
 }
 
 // Parse reads FAULT [after SIZE]. Its error is [topology.Problems].
-func Parse(words []string) (Order, error) {
+func Parse(words []string) (Request, error) {
 	const usage = "write: link A B FAULT [after SIZE]"
-	refuse := func(fix, format string, args ...any) (Order, error) {
-		return Order{}, topology.Problems{{Message: fmt.Sprintf(format, args...), Fix: fix}}
+	refuse := func(fix, format string, args ...any) (Request, error) {
+		return Request{}, topology.Problems{{Message: fmt.Sprintf(format, args...), Fix: fix}}
 	}
 	if len(words) == 0 {
 		return refuse(usage, "link lacks its FAULT")
@@ -98,7 +96,7 @@ func Parse(words []string) (Order, error) {
 	case err != nil:
 		return refuse(kind.Fix, "%v", err)
 	case len(rest) == 0:
-		return Order{Apply: apply}, nil
+		return Request{Apply: apply}, nil
 	case rest[0] != "after" || len(rest) > 2:
 		return refuse(usage, "link has too many arguments")
 	case len(rest) == 1:
@@ -108,5 +106,5 @@ func Parse(words []string) (Order, error) {
 	if err != nil {
 		return refuse(SizeFix, "%v", err)
 	}
-	return Order{Apply: apply, After: size}, nil
+	return Request{Apply: apply, After: size}, nil
 }

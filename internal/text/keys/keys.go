@@ -34,9 +34,8 @@ const shift, alt, ctrl = 1, 2, 4
 
 var modifierNames = map[string]int{"shift": shift, "alt": alt, "ctrl": ctrl}
 
-// Encode returns what a key sends, and whether the name is known: a character
-// or a key's name, after any of ctrl-, alt- and shift-. application says that
-// the program has asked for the cursor keys' other form.
+// Encode returns the bytes that a key sends, and whether the name is known. The name is a character or a key's name,
+// with any of the prefixes ctrl-, alt- and shift-. application is true in application cursor key mode.
 func Encode(name string, application bool) (string, bool) {
 	var modifiers int
 	for {
@@ -73,7 +72,7 @@ func (s sequence) encode(modifiers int, application bool) string {
 
 func modify(text string, modifiers int) (string, bool) {
 	if modifiers&shift != 0 {
-		// What shift makes of a digit or a sign depends on the keyboard.
+		// The result of shift with a digit or punctuation depends on the keyboard layout.
 		if text = strings.ToUpper(text); text == "\t" {
 			text = "\x1b[Z"
 		} else if text > " " && text != "\x7f" && text == strings.ToLower(text) {
@@ -85,7 +84,7 @@ func modify(text string, modifiers int) (string, bool) {
 		switch odd := map[string]string{"/": "\x1f", "?": "\x7f", "\x7f": "\b", " ": "\x00"}[text]; {
 		case odd != "":
 			text = odd
-		case upper < " ": // enter, tab and esc are as without it
+		case upper < " ": // ctrl does not change enter, tab or esc
 		case len(upper) != 1 || upper < "@" || upper > "_":
 			return "", false
 		default:
@@ -98,7 +97,7 @@ func modify(text string, modifiers int) (string, bool) {
 	return text, true
 }
 
-// Suggest words the fix for a name that Encode does not know.
+// Suggest returns a suggested fix for a name that Encode does not know.
 func Suggest(name string) string {
 	if dashed := strings.ReplaceAll(name, "+", "-"); dashed != name {
 		if _, known := Encode(dashed, false); known {

@@ -1,5 +1,5 @@
-// Package leak finds secret values in text and hides them, be they plain,
-// base64, hex or URL-encoded, wrapped over lines or coloured.
+// Package leak finds and masks secret values in text. A value may be plain, base64, hex or URL-encoded, and may be
+// wrapped over lines or contain colour codes.
 package leak
 
 import (
@@ -22,7 +22,7 @@ type Secret struct{ Name, Value string }
 // A Form is how a value was written.
 type Form string
 
-// The forms, worded to follow "shows".
+// The forms. Each value is a phrase that can follow "shows" in a message.
 const (
 	Plain  Form = "as plain text"
 	URL    Form = "URL-encoded"
@@ -30,7 +30,7 @@ const (
 	Hex    Form = "in hex"
 )
 
-// A Finding says that a secret showed. It does not hold the value.
+// A Finding says that a secret was found. It does not hold the secret's value.
 type Finding struct {
 	Name string
 	Form Form
@@ -44,22 +44,22 @@ type match struct {
 // A Finder looks for a fixed set of secrets. It is safe for concurrent use, and
 // nil finds nothing.
 type Finder struct {
-	exact, unwrapped, squeezed sieve
+	exact, unwrapped, squeezed matcher
 	pieces                     pieces
-	// reach is the most bytes that one value is taken to be spread over.
+	// reach is the maximum number of bytes that one encoded value is assumed to span.
 	reach int
 }
 
 const (
-	// An encoding shorter than leastEncoded would turn up by chance, and one
-	// shorter than leastSqueezed would once case and punctuation are ignored.
-	leastEncoded  = 5
-	leastSqueezed = 12
+	// An encoding shorter than minEncoded would occur by chance. So would an encoding shorter than minSqueezed, once case
+	// and punctuation are ignored.
+	minEncoded  = 5
+	minSqueezed = 12
 )
 
 // New returns nil if no secret has a value.
 func New(secrets ...Secret) *Finder {
-	f := &Finder{unwrapped: sieve{view: unwrap}, squeezed: sieve{view: squeeze}, pieces: pieces{}}
+	f := &Finder{unwrapped: matcher{view: unwrap}, squeezed: matcher{view: squeeze}, pieces: pieces{}}
 	for _, s := range secrets {
 		if s.Value != "" {
 			f.add(s)
@@ -68,13 +68,13 @@ func New(secrets ...Secret) *Finder {
 	if f.reach == 0 {
 		return nil
 	}
-	for _, s := range f.sieves() {
+	for _, s := range f.matchers() {
 		s.index()
 	}
 	return f
 }
 
-func (f *Finder) sieves() []*sieve { return []*sieve{&f.exact, &f.unwrapped, &f.squeezed} }
+func (f *Finder) matchers() []*matcher { return []*matcher{&f.exact, &f.unwrapped, &f.squeezed} }
 
 func (f *Finder) add(s Secret) {
 	f.reach = max(f.reach, 1<<10+12*len(s.Value))
@@ -85,7 +85,7 @@ func (f *Finder) add(s Secret) {
 	if strings.Contains(strings.TrimSpace(s.Value), "\n") && canSqueeze(s.Value) {
 		f.squeezed.add(plain, s.Value)
 	}
-	inJSON, _ := json.Marshal(s.Value) // a string always can be
+	inJSON, _ := json.Marshal(s.Value) // encoding a string cannot fail
 	for _, quoted := range []string{`"` + s.Value + `"`, strconv.Quote(s.Value), string(inJSON), "'" + strings.ReplaceAll(s.Value, "'", `'\''`) + "'"} {
 		f.unwrapped.add(plain, quoted[1:len(quoted)-1])
 	}
@@ -97,15 +97,15 @@ func (f *Finder) add(s Secret) {
 	encoded := func(form Form, text string) {
 		if canSqueeze(text) {
 			f.squeezed.add(Finding{s.Name, form}, text)
-		} else if len(text) >= leastEncoded {
+		} else if len(text) >= minEncoded {
 			f.unwrapped.add(Finding{s.Name, form}, text)
 		}
 	}
 	inHex := hex.EncodeToString([]byte(s.Value))
 	encoded(Hex, inHex)
 	encoded(Hex, strings.ToUpper(inHex))
-	// Within a longer text, a value may begin at any of three places in a group.
-	// The characters that share bits with its neighbours are left out.
+	// Within a longer text, a value may begin at any of the three offsets in a base64 group. Leave out the characters that
+	// also depend on the neighbouring bytes.
 	for before := range 3 {
 		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 			text := encoding.EncodeToString(append(make([]byte, before), s.Value...))
@@ -115,10 +115,10 @@ func (f *Finder) add(s Secret) {
 }
 
 func canSqueeze(text string) bool {
-	return len(squeeze.reduce(nil, []byte(text), nil)) >= leastSqueezed
+	return len(squeeze.reduce(nil, []byte(text), nil)) >= minSqueezed
 }
 
-// inASCII spells out the other characters, as most writers of JSON but Go's do.
+// inASCII escapes non-ASCII characters, as most JSON encoders other than Go's do.
 func inASCII(text, format string) string {
 	var out []byte
 	for _, unit := range utf16.Encode([]rune(text)) {
@@ -131,12 +131,12 @@ func inASCII(text, format string) string {
 	return string(out)
 }
 
-// find returns the matches in order. They may overlap. scratch is room to work in.
+// find returns the matches in order. They may overlap. scratch is a reusable buffer.
 func (f *Finder) find(data []byte, scratch *[]byte) (found []match) {
 	if f == nil {
 		return nil
 	}
-	for _, s := range f.sieves() {
+	for _, s := range f.matchers() {
 		found = s.find(found, data, scratch)
 	}
 	return inOrder(found)

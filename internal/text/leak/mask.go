@@ -6,8 +6,7 @@ import (
 	"io"
 )
 
-// Mask puts "[masked NAME]" in the place of each value, and of each long piece
-// of one. Line ends within them stay.
+// Mask replaces each secret value, and each long part of a value, with "[masked NAME]". It keeps the newlines within a value.
 func (f *Finder) Mask(text string) string {
 	if f == nil || text == "" {
 		return text
@@ -16,8 +15,8 @@ func (f *Finder) Mask(text string) string {
 	return string(masked)
 }
 
-// A replacer returns what stands in for some bytes of a value. label is empty
-// if they only continue a value that has been labelled.
+// A replacer returns the replacement for some bytes of a value. label is empty if the bytes continue a value that
+// already has a label.
 type replacer func(label string, hidden []byte) []byte
 
 func inText(label string, hidden []byte) []byte {
@@ -26,13 +25,13 @@ func inText(label string, hidden []byte) []byte {
 
 // inBinary keeps the length: it gives as much of the label as fits, and then asterisks.
 func inBinary(label string, hidden []byte) []byte {
-	filler := bytes.Repeat([]byte("*"), len(hidden))
-	copy(filler, label)
-	return filler
+	padding := bytes.Repeat([]byte("*"), len(hidden))
+	copy(padding, label)
+	return padding
 }
 
-// mask appends data up to cut, or up to the end of a value that lies across it,
-// and returns how much it has used.
+// mask appends the masked data to out, up to cut or to the end of a value that spans cut. It returns how many bytes it
+// consumed.
 func (f *Finder) mask(out, data []byte, cut int, scratch *[]byte, replace replacer) (_ []byte, used int) {
 	for _, m := range inOrder(f.pieces.find(f.find(data, scratch), data)) {
 		if m.start >= max(cut, used) {
@@ -49,7 +48,7 @@ func (f *Finder) mask(out, data []byte, cut int, scratch *[]byte, replace replac
 	return append(out, data[used:max(used, cut)]...), max(used, cut)
 }
 
-// Copy is io.Copy through Mask.
+// Copy is like io.Copy, but masks the data.
 func (f *Finder) Copy(w io.Writer, r io.Reader) error {
 	_, err := f.copy(w, r, inText)
 	return err

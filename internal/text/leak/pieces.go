@@ -6,17 +6,16 @@ import (
 )
 
 const (
-	// leastPiece is the shortest part of a value that is masked on its own. It
-	// is more than the prefixes that keys share, and wherever it lies it spans
-	// one of the grams that are sampled.
-	leastPiece = 2 * gramSize
-	// These bound the index of a long value, and the work on one that repeats itself.
-	mostIndexed = 64 << 10
-	mostPlaces  = 8
+	// minPiece is the shortest part of a value that is masked on its own. It is longer than the common prefixes of API
+	// keys, and at any offset it contains one of the sampled n-grams.
+	minPiece = 2 * gramSize
+	// These limit the index size for a long value, and the work for a repetitive value.
+	maxIndexed = 64 << 10
+	maxPlaces  = 8
 )
 
-// pieces finds parts of plain values, as a screen that has scrolled or a line
-// that has been cut short leaves them. It maps every gram to where it occurs.
+// pieces finds parts of plain values, such as a scrolled screen or a truncated line leaves. It maps every n-gram of a
+// value to the places where it occurs.
 type pieces map[uint64][]place
 
 type place struct {
@@ -25,18 +24,18 @@ type place struct {
 }
 
 func (p pieces) add(s *Secret) {
-	if len(s.Value) <= leastPiece {
+	if len(s.Value) <= minPiece {
 		return
 	}
-	value := []byte(s.Value[:min(len(s.Value), mostIndexed)])
+	value := []byte(s.Value[:min(len(s.Value), maxIndexed)])
 	for at := 0; at+gramSize <= len(value); at++ {
-		if gram := binary.LittleEndian.Uint64(value[at:]); !isPadding(value[at:at+gramSize]) && len(p[gram]) < mostPlaces {
+		if gram := binary.LittleEndian.Uint64(value[at:]); !isPadding(value[at:at+gramSize]) && len(p[gram]) < maxPlaces {
 			p[gram] = append(p[gram], place{s, at})
 		}
 	}
 }
 
-// isPadding holds for a run of spaces, zeros or dashes, which any text may have.
+// isPadding reports whether gram is a run of characters such as spaces, zeros or dashes, which any text may contain.
 func isPadding(gram []byte) bool {
 	return len(slices.Compact(slices.Sorted(slices.Values(gram)))) <= 3
 }
@@ -49,14 +48,14 @@ func (p pieces) find(found []match, data []byte) []match {
 				longest = m
 			}
 		}
-		if longest.end-longest.start >= leastPiece {
+		if longest.end-longest.start >= minPiece {
 			found, i = append(found, longest), longest.end-gramSize
 		}
 	}
 	return found
 }
 
-// extend returns as much of data around i as agrees with the value around the place.
+// extend returns the longest range of data around i that equals the value around p.
 func (p place) extend(data []byte, i int) match {
 	m, value, shift := match{Finding{p.secret.Name, Plain}, i, i}, p.secret.Value, p.at-i
 	for m.start > 0 && m.start+shift > 0 && data[m.start-1] == value[m.start+shift-1] {

@@ -8,8 +8,8 @@ import (
 // batch is how much is gathered before it is searched.
 const batch = 64 << 10
 
-// A Watcher looks for secrets in what is written to it, however that is cut
-// into writes. The zero value looks for none. It is safe for concurrent use.
+// A Watcher searches for secrets in the data written to it, even across writes. The zero value searches for nothing. It
+// is safe for concurrent use.
 type Watcher struct {
 	mu     sync.Mutex
 	finder *Finder
@@ -19,7 +19,7 @@ type Watcher struct {
 	found         []Finding
 }
 
-// Watch has f look at what is written from now on.
+// Watch sets the Finder that searches the data written from now on.
 func (w *Watcher) Watch(f *Finder) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -39,7 +39,7 @@ func (w *Watcher) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Found lists the secrets that have shown so far, each once.
+// Found lists the secrets found so far, each once.
 func (w *Watcher) Found() []Finding {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -2,8 +2,8 @@ package screen
 
 import uv "github.com/charmbracelet/ultraviolet"
 
-// shift moves the cursor's row, from the cursor on, right or with a negative
-// count left. A wide character that would be cut in two is lost.
+// shift moves the cells from the cursor to the end of its row to the right, or to the left if by is negative. A wide
+// character that would be cut in two is dropped.
 func (s *Screen) shift(by int) {
 	at, columns := s.emulator.CursorPosition(), s.emulator.Width()
 	moved := map[int]uv.Cell{}

@@ -11,7 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// maxCluster bounds the marks that pile up on one character, in bytes.
+// maxCluster limits the bytes of combining marks on one character.
 const maxCluster = 64
 
 var colourQuery = regexp.MustCompile(`^\x1b\]1[012];\?$`)
@@ -49,7 +49,7 @@ func (s *Screen) take(k kind, token string) {
 	}
 }
 
-// control passes on a control sequence, mended if need be.
+// control passes a control sequence to the emulator, and works around the sequences that the emulator gets wrong.
 func (s *Screen) control(token string) {
 	columns, rows := s.emulator.Width(), s.emulator.Height()
 	params, final := token[2:len(token)-1], token[len(token)-1]
@@ -91,7 +91,7 @@ func (s *Screen) control(token string) {
 	s.send(token)
 }
 
-// print does the wrapping, the inserting and the joining of marks itself.
+// print writes text. It handles wrapping, insert mode and combining marks itself, without the emulator.
 func (s *Screen) print(text string) {
 	for text != "" {
 		piece, width := ansi.FirstGraphemeCluster(text, ansi.GraphemeWidth)

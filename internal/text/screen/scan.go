@@ -16,12 +16,12 @@ const (
 
 const (
 	esc, bel, cancel, substitute, del = 0x1b, 0x07, 0x18, 0x1a, 0x7f
-	// maxSequence is more than any sequence takes that means anything here.
+	// maxSequence is longer than any sequence that this package handles.
 	maxSequence = 256
 )
 
-// A scanner cuts a stream into tokens. Unlike the emulator's parser it takes
-// the stream for UTF-8 throughout, so no byte of a character can end a title.
+// A scanner splits a stream into tokens. Unlike the emulator's parser, it treats the whole stream as UTF-8, so a byte
+// inside a character cannot end a title.
 type scanner struct {
 	kind    kind
 	pending []byte
@@ -65,7 +65,7 @@ func (sc *scanner) scan(data []byte, take func(kind, string)) {
 	}
 }
 
-// add takes a byte that is no control, and reports whether it ends the token.
+// add appends a byte that is not a control character, and reports whether the byte ends the token.
 func (sc *scanner) add(b byte) bool {
 	if sc.kind == textToken || len(sc.pending) < maxSequence {
 		sc.pending = append(sc.pending, b)
@@ -83,7 +83,7 @@ func (sc *scanner) add(b byte) bool {
 	return false
 }
 
-// unfinished counts the bytes at the end that begin a character.
+// unfinished returns the length of an incomplete UTF-8 character at the end of text.
 func unfinished(text []byte) int {
 	for n := 1; n < utf8.UTFMax && n <= len(text); n++ {
 		if tail := text[len(text)-n:]; utf8.RuneStart(tail[0]) {

@@ -1,8 +1,7 @@
 // Package screen emulates a terminal: it turns what a program prints into rows
 // of text, and answers the program's queries.
 //
-// The emulator is charmbracelet/x/vt. This package stands between it and the
-// program, to keep from it what it gets wrong.
+// The emulator is charmbracelet/x/vt. This package filters the program's output to work around that emulator's bugs.
 package screen
 
 import (
@@ -40,7 +39,7 @@ type modes struct{ noWrap, insert, applicationKeys bool }
 // to queries, on another goroutine, and must not block.
 func New(columns, rows int, reply func([]byte)) *Screen {
 	s := &Screen{emulator: vt.NewEmulator(columns, rows)}
-	s.emulator.SetScrollbackSize(1) // none is read, and the default takes 140 MB
+	s.emulator.SetScrollbackSize(1) // scrollback is never read, and the default takes 140 MB
 	s.emulator.SetCallbacks(vt.Callbacks{
 		EnableMode:  func(mode ansi.Mode) { s.setMode(mode, true) },
 		DisableMode: func(mode ansi.Mode) { s.setMode(mode, false) },
@@ -77,8 +76,8 @@ func (s *Screen) Close() {
 	}
 }
 
-// Feed takes what a program printed, in pieces of any size, and returns the
-// text in it: characters, tabs and newlines. That is valid until the next call.
+// Feed processes a program's output, in pieces of any size, and returns its plain text: characters, tabs and newlines.
+// The result is valid until the next call.
 func (s *Screen) Feed(data []byte) (plain []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -87,7 +86,7 @@ func (s *Screen) Feed(data []byte) (plain []byte) {
 	return s.plain
 }
 
-// send passes something on. Whatever a program prints, a test must not crash.
+// send writes to the emulator. It recovers from panics, since no output of a program may crash a test.
 func (s *Screen) send(text string) {
 	defer func() { _ = recover() }()
 	_, _ = s.emulator.WriteString(text)
@@ -124,8 +123,7 @@ func (s *Screen) Rows() []string {
 	return rows
 }
 
-// ApplicationKeys reports whether the program has asked for the cursor keys'
-// other form.
+// ApplicationKeys reports whether the program has turned on application cursor key mode.
 func (s *Screen) ApplicationKeys() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,4 +1,4 @@
-// Package shell writes words as sh reads them.
+// Package shell quotes words for sh.
 package shell
 
 import (

@@ -12,9 +12,8 @@ import (
 // A Pattern is a literal text or a regular expression.
 type Pattern struct {
 	literal []byte
-	// first finds a match from the start of the text. later skips one character,
-	// which is there to tell ^ and \b what came before. In both, the first group
-	// is the match.
+	// first finds a match from the start of the text. later first skips one character, which gives ^ and \b their context.
+	// In both expressions, group 1 is the match.
 	first, later *regexp.Regexp
 }
 
@@ -55,7 +54,7 @@ func (p Pattern) Each(ctx context.Context, t Text, visit func(Match) bool) error
 	if p.first == nil {
 		return p.eachLiteral(ctx, t, visit)
 	}
-	source := &guarded{ctx: ctx}
+	source := &contextReader{ctx: ctx}
 	buffered := bufio.NewReaderSize(source, 512)
 	for from, lastEnd := int64(0), int64(-1); from <= t.size; {
 		re, base := p.first, from
@@ -88,7 +87,7 @@ func (p Pattern) eachLiteral(ctx context.Context, t Text, visit func(Match) bool
 	buf := make([]byte, min(t.size, 256<<10+length))
 	for from := int64(0); from+length <= t.size; {
 		chunk := buf[:min(int64(len(buf)), t.size-from)]
-		if _, err := io.ReadFull(&guarded{ctx: ctx, r: t.From(from).reader()}, chunk); err != nil {
+		if _, err := io.ReadFull(&contextReader{ctx: ctx, r: t.From(from).reader()}, chunk); err != nil {
 			return err
 		}
 		var searched int64
@@ -108,15 +107,15 @@ func (p Pattern) eachLiteral(ctx context.Context, t Text, visit func(Match) bool
 	return nil
 }
 
-// guarded stops a long search when its context ends, and keeps the error,
-// which package regexp takes for the end of the text.
-type guarded struct {
+// A contextReader stops a long search when its context ends. It records the error, because package regexp treats any
+// read error as the end of the text.
+type contextReader struct {
 	ctx context.Context
 	r   io.Reader
 	err error
 }
 
-func (g *guarded) Read(p []byte) (int, error) {
+func (g *contextReader) Read(p []byte) (int, error) {
 	if g.ctx.Err() != nil {
 		g.err = context.Cause(g.ctx)
 		return 0, g.err

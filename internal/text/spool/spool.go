@@ -17,16 +17,16 @@ import (
 
 const inMemory = 256 << 10
 
-// A Budget is the room that several spools share.
+// A Budget is a size limit that several spools share.
 type Budget struct {
 	limit int64
 	used  atomic.Int64
 }
 
-// NewBudget returns room for limit bytes.
+// NewBudget returns a budget of limit bytes.
 func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
 
-// A Spool is written at its end and read anywhere, concurrently.
+// A Spool is an append-only buffer that can be read at any offset. It is safe for concurrent use.
 type Spool struct {
 	budget *Budget
 
@@ -80,11 +80,11 @@ func (s *Spool) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.file != nil {
-		_ = s.file.Close() // it has no name, and nothing in it is wanted
+		_ = s.file.Close() // the file is unlinked, and its content is no longer needed
 	}
 }
 
-// A Text is a stretch of bytes, wherever they are kept.
+// A Text is a range of bytes, in memory or on disk.
 type Text struct {
 	source       io.ReaderAt
 	offset, size int64
@@ -104,7 +104,7 @@ func (t Text) From(offset int64) Text { return t.Slice(offset, t.size) }
 
 func (t Text) reader() *io.SectionReader { return io.NewSectionReader(t.source, t.offset, t.size) }
 
-// Load reads it all into memory.
+// Load reads the whole text into memory.
 func (t Text) Load() (string, error) {
 	data := make([]byte, t.size)
 	_, err := io.ReadFull(t.reader(), data)
@@ -117,8 +117,8 @@ const (
 	excerptBytes = 2 << 10
 )
 
-// An Excerpt is what is kept of a text in order to show it: more of each end than
-// is shown, so that no cut leaves part of what a mask would have hidden.
+// An Excerpt holds the start and end of a text, for display. It holds more than is shown, so that a secret which spans
+// a cut is still masked.
 type Excerpt struct {
 	size int64
 	// tail is empty if head is the whole.
@@ -147,8 +147,8 @@ func (e Excerpt) Show(mask func(string) string) string {
 	head := mask(e.head)
 	tail := head
 	if e.tail != "" {
-		// Masking may shrink a piece so far that all of it would be kept, with
-		// the end at which it was cut unmasked.
+		// Keep only the outer half of each piece. Masking may shrink a piece so much that its cut end, which may hold part of a
+		// secret, would be shown.
 		tail = mask(e.tail)
 		head, tail = head[:charStart(head, len(head)/2)], tail[charStart(tail, len(tail)/2):]
 	} else if len(head) <= 2*excerptBytes && strings.Count(head, "\n") <= 2*excerptLines {
@@ -172,7 +172,7 @@ func charStart(s string, offset int) int {
 	return offset
 }
 
-// Size words a number of bytes.
+// Size formats a number of bytes.
 func Size(n int64) string {
 	for i, unit := range []string{"GiB", "MiB", "KiB"} {
 		if one := int64(1) << (30 - 10*i); n >= one {

@@ -1,6 +1,5 @@
-// Package dockertest adds to labtest what tests below the level of a lab need:
-// images, containers and a registry of their own. The daemon is shared, so all
-// that is made here has a new name and is removed when its test ends.
+// Package dockertest creates images, containers and registries for tests that use the daemon without a lab. The daemon
+// is shared, so every object gets a unique name and is removed when its test ends.
 package dockertest
 
 import (
@@ -23,8 +22,8 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// Connect returns a client of the daemon, which must be on this host. Call it
-// before changing the variables that choose the daemon.
+// Connect returns a client for a daemon on this host, and skips the test under -short. Call it before changing the
+// environment variables that choose the daemon.
 func Connect(t testing.TB) *docker.Client {
 	t.Helper()
 	c := labtest.Client(t)
@@ -34,7 +33,7 @@ func Connect(t testing.TB) *docker.Client {
 	return c
 }
 
-// Name returns a name that nothing else has.
+// Name returns a unique name.
 func Name() string { return docker.Prefix + "test-" + strings.ToLower(rand.Text()[:12]) }
 
 // Remove removes an object when the test ends.
@@ -52,15 +51,15 @@ func CLI(t testing.TB, c *docker.Client, args ...string) string {
 	return labtest.Output(t, labtest.Program(t, "docker"), append([]string{"--host", c.Endpoint.Host}, args...)...)
 }
 
-// Image loads an image of executable files. It is removed when the test ends,
-// under any name, with every image that was built on it.
+// Image loads an image that holds the given executable files. When the test ends, the image is removed along with its
+// other tags and every image built on it.
 func Image(t testing.TB, c *docker.Client, name string, files map[string]string) {
 	t.Helper()
 	const label = "twomachine.test"
 	mark := Name()
 	cli := labtest.Program(t, "docker")
 	t.Cleanup(func() {
-		// A parent can go only after its children, and the list is in no such order.
+		// A parent image can be removed only after its children, and the list is unordered, so retry.
 		labtest.Await(t, "the images built on "+name+" to be removed", func() bool {
 			ids := strings.Fields(CLI(t, c, "images", "--all", "--quiet", "--filter", "label="+label+"="+mark))
 			if len(ids) > 0 {
@@ -129,7 +128,7 @@ func Run(t testing.TB, c *docker.Client, image string, mounts []topology.Mount, 
 	return string(stdout)
 }
 
-// WantUnavailable checks that err means "could not run here" and has every text.
+// WantUnavailable checks that err means "could not run here" and contains all the texts.
 func WantUnavailable(t testing.TB, err error, texts ...string) {
 	t.Helper()
 	if !errors.Is(err, unavailable.Err) {
@@ -144,7 +143,7 @@ type Progress struct {
 	text strings.Builder
 }
 
-// Add takes a line.
+// Add appends a line.
 func (p *Progress) Add(line string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

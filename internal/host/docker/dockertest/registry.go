@@ -14,14 +14,14 @@ import (
 	"github.com/twomachine/twomachine/internal/text/tail"
 )
 
-// The one account of a Registry.
+// The credentials of a Registry's only account.
 const (
 	User     = "tester"
 	Password = "open sesame"
 )
 
-// A Registry is a real one on loopback, which serves only its account. Name
-// every image that the daemon may lack after one, so that no other is asked.
+// A Registry is a real image registry on loopback that requires a login. Use [Registry.Name] for every image that the
+// daemon may try to pull, so that the test contacts no other registry.
 type Registry struct{ Host string }
 
 var listening = regexp.MustCompile(`listening on (127\.0\.0\.1:\d+)\D`)

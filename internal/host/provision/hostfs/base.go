@@ -11,8 +11,7 @@ import (
 	"strings"
 )
 
-// The programs of the base image. Those that the host lacks are left out,
-// unless they are essential.
+// The programs of the base image. An optional program that the host lacks is left out.
 var (
 	essential = []string{"sh", "ssh", "cat", "ls", "mkdir", "rm"}
 	optional  = strings.Fields(`bash dash scp sftp ssh-add ssh-agent ssh-keygen ssh-keyscan
@@ -54,8 +53,8 @@ func Candidates(name string) []string {
 	return paths
 }
 
-// Base returns the root file system of the base image: the host's shell, core
-// utilities and OpenSSH client, unchanged, and with no data of the host's.
+// Base returns the root file system of the base image: unchanged copies of the host's shell, core utilities and OpenSSH
+// client. It includes none of the host's data.
 func Base() (*Bundle, error) {
 	b := newBundle()
 	for _, dir := range []string{"bin", "sbin", "lib", "lib64"} {
@@ -77,7 +76,7 @@ func Base() (*Bundle, error) {
 	libs, packed := libraries{}, map[string]string{}
 	for _, name := range slices.Concat(essential, optional) {
 		found := findSystem(name)
-		if filepath.Dir(found) == "/usr/bin" { // nothing comes before it
+		if filepath.Dir(found) == "/usr/bin" { // no other folder takes precedence
 			b.consulted = append(b.consulted, found)
 		} else {
 			b.consulted = append(b.consulted, Candidates(name)...)
@@ -116,8 +115,7 @@ func Base() (*Bundle, error) {
 	return b, nil
 }
 
-// textSupport finds what programs need to draw on a terminal and handle UTF-8.
-// It maps where each file belongs to where the host has it.
+// textSupport finds the terminfo and UTF-8 locale files. It maps each file's path in the image to its path on the host.
 func textSupport() map[string]string {
 	files := map[string]string{}
 	for _, name := range terminals {
@@ -137,7 +135,7 @@ func textSupport() map[string]string {
 	return files
 }
 
-// belowUsr gives the path at which a file lands, since /lib and its like are links.
+// belowUsr returns a file's real path in the image, where /lib, /bin and similar folders are links into /usr.
 func belowUsr(name string) string {
 	top, _, _ := strings.Cut(name[1:], "/")
 	return path.Join(cmp.Or(map[string]string{"lib": "/usr", "lib64": "/usr", "bin": "/usr", "sbin": "/usr"}[top], "/"), name)

@@ -19,14 +19,14 @@ import (
 // A Bundle is a tree of files, most of them still on the host's disk.
 type Bundle struct {
 	entries map[string]entry
-	// consulted lists the other paths of the host that decided what the entries are.
+	// consulted lists other host paths that influenced which entries were chosen.
 	consulted []string
 }
 
 // An entry is a folder, unless source, data or link is set.
 type entry struct {
 	source string
-	// patch, if it has data, overwrites part of source on the way.
+	// patch, if it has data, overwrites part of the copy of source.
 	patch patch
 	data  []byte
 	link  string
@@ -45,15 +45,14 @@ func (b *Bundle) has(name string) bool {
 	return ok
 }
 
-// add adds an entry and the folders above it. The first of a name stays.
+// add adds an entry and its parent folders. It never replaces an existing entry.
 func (b *Bundle) add(name string, e entry) {
 	for name = path.Join("/", name); name != "/" && !b.has(name); name, e = path.Dir(name), (entry{mode: 0o755}) {
 		b.entries[name] = e
 	}
 }
 
-// Key changes whenever the content does, without reading it: a file is known
-// by its size, inode and times.
+// Key returns a cache key that changes whenever the content does. It hashes each file's size, inode and times, not its bytes.
 func (b *Bundle) Key() (string, error) {
 	sum := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(b.entries)) {
@@ -70,7 +69,7 @@ func (b *Bundle) Key() (string, error) {
 	return fmt.Sprintf("%x", sum.Sum(nil)[:8]), nil
 }
 
-// Inputs lists the paths of the host at which a change could give another bundle. Some do not exist.
+// Inputs lists the host paths at which a change could produce a different bundle. Some of the paths may not exist.
 func (b *Bundle) Inputs() []string {
 	paths := slices.Clone(b.consulted)
 	for _, e := range b.entries {
@@ -81,7 +80,7 @@ func (b *Bundle) Inputs() []string {
 	return paths
 }
 
-// Write adds the tree to an archive. All of it is root's, and readable by all.
+// Write adds the tree to an archive. Every file is owned by root and readable by everyone.
 func (b *Bundle) Write(tw *tar.Writer) error {
 	for _, name := range slices.Sorted(maps.Keys(b.entries)) {
 		if err := b.entries[name].write(tw, name[1:]); err != nil {

@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// A binary is what the start of a file says about running it.
+// A binary describes how to run a file, according to its ELF header or #! line.
 type binary struct {
 	isELF bool
 	// loader is the ELF interpreter, named by loaderSize bytes at loaderOffset.
@@ -30,7 +30,7 @@ func inspect(name string) (binary, error) {
 	}
 	defer f.Close()
 	head := make([]byte, 256)
-	n, _ := io.ReadFull(f, head) // a short file is neither kind
+	n, _ := io.ReadFull(f, head) // a short file is neither ELF nor a script
 	if line, ok := bytes.CutPrefix(head[:n], []byte("#!")); ok {
 		line, _, _ = bytes.Cut(line, []byte("\n"))
 		return binary{shebang: strings.Fields(string(line))}, nil
@@ -59,8 +59,8 @@ func inspect(name string) (binary, error) {
 // libraries maps the names that programs ask for to files of the host.
 type libraries map[string]string
 
-// resolve adds all that a file needs, by asking the loader that would run it.
-// Most programs need nothing new, and cost no process.
+// resolve adds the libraries that a file needs, by asking its loader. The loader is not run if all the libraries are
+// already known.
 func (libs libraries) resolve(name string, b binary, loader string) error {
 	known := func(need string) bool { return libs[need] != "" || need == filepath.Base(loader) }
 	if loader == "" || !slices.ContainsFunc(b.needs, func(need string) bool { return !known(need) }) {
@@ -76,8 +76,7 @@ func (libs libraries) resolve(name string, b binary, loader string) error {
 			libs[need] = filepath.Clean(file)
 		}
 	}
-	// Before version 2.34, glibc looks up users and hosts through these. It
-	// opens libgcc_s to end a thread.
+	// glibc loads these at run time: the NSS libraries to look up users and hosts (before 2.34), and libgcc_s to end a thread.
 	if libc := libs["libc.so.6"]; libc != "" {
 		for _, need := range []string{"libnss_files.so.2", "libnss_dns.so.2", "libresolv.so.2", "libgcc_s.so.1"} {
 			if file := filepath.Join(filepath.Dir(libc), need); isFile(file) {

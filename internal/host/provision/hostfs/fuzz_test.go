@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// The loader's name is overwritten in a copy, so it must be where it is said to be.
+// The loader's path is overwritten in a copy of the file, so the reported offset must be right.
 func FuzzInspect(f *testing.F) {
 	f.Add("#! /usr/bin/env  sh\n")
 	if program, err := os.ReadFile("/bin/true"); err == nil {

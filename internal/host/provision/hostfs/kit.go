@@ -17,25 +17,23 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
-// A kit's own loader, and the cache that is all that loader reads first. The
-// cache's path is exactly as long as the one that it overwrites.
+// The paths of a kit's own loader and of that loader's library cache. kitCache is patched over loaderCache in the
+// loader's binary, so the two paths must have the same length.
 const (
 	kitLoader = wire.HostDir + "/ld.so"
 	kitCache  = wire.HostDir + "/c"
 )
 
-// A Kit holds programs of the host that run on any image, whatever C library
-// it has, and without disturbing that library. It is mounted at wire.HostDir.
+// A Kit holds host programs that run on any image, whatever C library the image has. It is mounted at wire.HostDir.
 //
-// Each program's copy names the kit's loader in place of the host's, and the
-// loader's copy names the kit's cache of libraries. So there is no wrapper and
-// no variable: a program keeps its own name and /proc/self/exe, and its
-// children inherit nothing.
+// Each copied program is patched to use the kit's loader, and that loader is patched to use the kit's library cache. No
+// wrapper script or environment variable is needed, so a program keeps its own name and /proc/self/exe, and its
+// children inherit nothing from the kit.
 type Kit struct {
 	*Bundle
 	// Links put the programs on PATH, and their helpers where they look for them.
 	Links []wire.Link
-	// Swaps lists, by the name given to AddProgram, the shims that were passed over.
+	// Swaps lists the version manager shims that were replaced, by the name given to AddProgram.
 	Swaps map[string][]Swap
 
 	// reserved maps a name to the only file that may have it.
@@ -47,7 +45,7 @@ type Kit struct {
 // A Swap says that a kit has File in place of Shim.
 type Swap struct{ Shim, File string }
 
-// siblings are programs that another runs by name.
+// siblings maps a program to the other programs that it runs by name.
 var siblings = map[string][]string{
 	"git": {"git-upload-pack", "git-receive-pack", "git-upload-archive", "git-shell"},
 	"scp": {"ssh"}, "sftp": {"ssh"},
@@ -66,8 +64,8 @@ func NewKit() *Kit {
 	return k
 }
 
-// FindProgram returns the file that stands for a program's name or path. If the host would run a version
-// manager's shim, which cannot run elsewhere, file is the system's program of that name, and shim is set.
+// FindProgram returns the file for a program's name or path. A version manager's shim cannot run on another machine, so
+// if the name leads to a shim, file is the system's program of that name and shim is the shim's path.
 func FindProgram(name string) (file, shim string, err error) {
 	file, err = exec.LookPath(name)
 	if err != nil && !strings.Contains(name, "/") {
@@ -87,8 +85,8 @@ func FindProgram(name string) (file, shim string, err error) {
 	return file, shim, nil
 }
 
-// Reserve keeps the names of these programs for them, so that another program's interpreter or helper cannot take one.
-// Call it before anything is added.
+// Reserve reserves the names of these programs, so that another program's interpreter or helper cannot take the same
+// name. Call it before adding anything.
 func (k *Kit) Reserve(names []string) {
 	for _, name := range names {
 		file, _, err := FindProgram(name)
@@ -98,7 +96,7 @@ func (k *Kit) Reserve(names []string) {
 	}
 }
 
-// AddProgram adds a program, by name or path, ahead of any that the image has.
+// AddProgram adds a program by name or path. It takes precedence over an image's program of the same name.
 func (k *Kit) AddProgram(name string) error {
 	k.consulted = append(k.consulted, Candidates(name)...)
 	file, shim, err := FindProgram(name)
@@ -150,9 +148,8 @@ func envArgument(shebang []string) string {
 
 func isShim(file string) bool { return filepath.Base(filepath.Dir(file)) == "shims" }
 
-// AddFallbacks adds a shell and, with withSSH, the OpenSSH client, for an
-// image that turns out to lack them. They are linked into the image only with
-// withSSH; otherwise the agent alone uses the shell.
+// AddFallbacks adds a shell and, if withSSH is set, the OpenSSH client, for an image that lacks them. They are linked
+// into the image only if withSSH is set; otherwise only the agent uses the shell.
 func (k *Kit) AddFallbacks(withSSH bool) error {
 	names := []string{"sh"}
 	if withSSH {
@@ -169,7 +166,7 @@ func (k *Kit) AddFallbacks(withSSH bool) error {
 		case name == "sh":
 			link = wire.Link{Path: "/bin/sh"}
 		default:
-			// Where the host has it, since scp and sftp run ssh by that path.
+			// Use the host's path, since scp and sftp run ssh by that path.
 			link = wire.Link{Path: file, Unless: name}
 		}
 		if err := k.addCommand(name, file, link); err != nil {
@@ -200,8 +197,7 @@ func (k *Kit) AddServer() error {
 
 var drawsOnTerminal = regexp.MustCompile(`^lib(tinfo|ncurses)`)
 
-// Seal adds the libraries and, for an image that lacks them, the descriptions of
-// terminals. Nothing may be added after it.
+// Seal adds the libraries, and the terminfo files for an image that lacks them. Nothing may be added after Seal.
 func (k *Kit) Seal() {
 	paths := map[string]string{}
 	for name, file := range k.libs {
@@ -236,7 +232,7 @@ func (k *Kit) addCommand(name, file string, link wire.Link) error {
 			k.link(link, target)
 			return nil
 		}
-		target = "other/" + file // a #! line asks for this very file
+		target = "other/" + file // a #! line needs this exact file
 	}
 	k.link(link, target)
 	if k.has(target) {
@@ -306,8 +302,8 @@ func (k *Kit) addFile(file string) (binary, error) {
 	return bin, err
 }
 
-// addForeignLibraries serves a program with a loader of its own, such as
-// musl's: what it needs appears where it is on the host.
+// addForeignLibraries handles a program that uses another loader, such as musl's. The loader and libraries are linked
+// into the image at their host paths.
 func (k *Kit) addForeignLibraries(file string, bin binary) error {
 	libs := libraries{"": bin.loader}
 	if err := libs.resolve(file, bin, bin.loader); err != nil {
@@ -347,8 +343,8 @@ func helperFolders(name, file string) []string {
 	return dirs
 }
 
-// addFolder adds what it can of a folder of helpers: one that cannot be read,
-// or lacks a library, would not work on the host either.
+// addFolder adds a folder of helpers. It skips a helper that is unreadable or lacks a library, since that helper would
+// not work on the host either.
 func (k *Kit) addFolder(dir string) error {
 	k.link(wire.Link{Path: dir}, path.Join("root", dir))
 	return filepath.WalkDir(dir, func(file string, d fs.DirEntry, walkErr error) error {

@@ -12,11 +12,11 @@ import (
 // loaderCache is the file in which glibc's loader looks libraries up.
 const loaderCache = "/etc/ld.so.cache"
 
-// makeLoaderCache writes such a file, given where each library will be.
+// makeLoaderCache returns the content of an ld.so.cache file, given the path of each library.
 func makeLoaderCache(paths map[string]string) []byte {
 	const headerSize, entrySize, littleEndian = 48, 24, 2
 	kind := map[string]uint32{"amd64": 0x0303, "arm64": 0x0a03}[runtime.GOARCH]
-	// The loader bisects, and expects the greatest name first.
+	// The loader does a binary search, and expects names in descending order.
 	names := slices.SortedFunc(maps.Keys(paths), func(a, b string) int { return compareLibraries(b, a) })
 	var entries, text []byte
 	intern := func(s string) uint32 {
@@ -36,8 +36,7 @@ func makeLoaderCache(paths map[string]string) []byte {
 	return slices.Concat(header, entries, text)
 }
 
-// compareLibraries orders names as the loader does: runs of digits by their
-// value, and after any other character.
+// compareLibraries orders names as the loader does: runs of digits compare by value, and sort after any other character.
 func compareLibraries(a, b string) int {
 	for a != "" && b != "" {
 		restA, restB := strings.TrimLeft(a, "0123456789"), strings.TrimLeft(b, "0123456789")

@@ -16,9 +16,9 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// impatient connects to a daemon that greets as a real one does, and then only
-// does what a real one cannot be made to at a chosen byte.
-func impatient(t *testing.T, answer http.HandlerFunc) *docker.Client {
+// withShortTimeout connects, with a 50 ms idle timeout, to a fake daemon that negotiates as a real daemon does and
+// passes all other calls to answer. A real daemon cannot be made to stop at a chosen byte.
+func withShortTimeout(t *testing.T, answer http.HandlerFunc) *docker.Client {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/_ping" || strings.HasSuffix(r.URL.Path, "/version") {
 			mockDaemon{"1.12", "1.41", "linux"}.ServeHTTP(w, r)
@@ -28,7 +28,7 @@ func impatient(t *testing.T, answer http.HandlerFunc) *docker.Client {
 	}))
 	t.Cleanup(server.Close)
 	c := must(docker.Connect(t.Context(), docker.Endpoint{Host: "tcp://" + server.Listener.Addr().String()}))
-	c.SetPatience(50 * time.Millisecond)
+	c.SetIdleTimeout(50 * time.Millisecond)
 	return c
 }
 
@@ -63,8 +63,8 @@ func TestSilenceEndsEveryShapeOfCall(t *testing.T) {
 			return err
 		},
 	}
-	silent := impatient(t, func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
-	trailingOff := impatient(t, func(w http.ResponseWriter, _ *http.Request) {
+	silent := withShortTimeout(t, func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
+	trailingOff := withShortTimeout(t, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, " ")
 		_ = http.NewResponseController(w).Flush()
 		<-t.Context().Done()
@@ -78,16 +78,16 @@ func TestSilenceEndsEveryShapeOfCall(t *testing.T) {
 }
 
 func TestABuildMayBeSlowToSendAndToRun(t *testing.T) {
-	const patience = time.Second
-	c := impatient(t, func(w http.ResponseWriter, r *http.Request) {
+	const idleTimeout = time.Second
+	c := withShortTimeout(t, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		_ = http.NewResponseController(w).Flush()
-		time.Sleep(patience + patience/5)
+		time.Sleep(idleTimeout + idleTimeout/5)
 		fmt.Fprint(w, `{"aux": {"ID": "built"}}`)
 	})
-	c.SetPatience(patience)
+	c.SetIdleTimeout(idleTimeout)
 	slowly := func(*tar.Writer) error {
-		time.Sleep(patience + patience/5)
+		time.Sleep(idleTimeout + idleTimeout/5)
 		return nil
 	}
 	if id, err := c.Build(t.Context(), topology.Build{}, "", slowly, func(string) {}); id != "built" {

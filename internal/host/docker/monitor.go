@@ -12,21 +12,20 @@ import (
 )
 
 const (
-	heartbeat = 2 * time.Second
-	// A daemon is lost when it fails this many pings in a row. More than one,
-	// since this process may have been stopped while it waited.
-	pingTries = 2
-	pingLimit = 10 * time.Second
+	pingInterval = 2 * time.Second
+	// A daemon is lost when this many pings fail in a row. One failure is not enough, since this process may have been
+	// suspended while it waited.
+	pingTries   = 2
+	pingTimeout = 10 * time.Second
 )
 
 var errClosed = errors.New("the connection to the daemon is closed")
 
 // Lost returns a context that ends once the daemon is known to be gone, with a
 // cause that matches unavailable.Err. Every call then fails at once.
-func (c *Client) Lost() context.Context { return c.life }
+func (c *Client) Lost() context.Context { return c.lostCtx }
 
-// Ping returns nil if the daemon takes a new connection and answers on it. One
-// that is shutting down still answers on old ones.
+// Ping returns nil if the daemon answers on a new connection. A daemon that is shutting down still answers on old connections.
 func (c *Client) Ping(ctx context.Context) error {
 	c.transport.CloseIdleConnections()
 	return c.ping(ctx)
@@ -35,7 +34,7 @@ func (c *Client) Ping(ctx context.Context) error {
 func (c *Client) ping(ctx context.Context) error {
 	var err error
 	for range pingTries {
-		limited, cancel := context.WithTimeout(ctx, pingLimit)
+		limited, cancel := context.WithTimeout(ctx, pingTimeout)
 		_, err = c.api.Ping(limited)
 		silent := limited.Err() != nil
 		if cancel(); err == nil || ctx.Err() != nil {
@@ -44,17 +43,16 @@ func (c *Client) ping(ctx context.Context) error {
 			err = errors.New("it has stopped answering")
 		}
 	}
-	c.lose(unavailable.Errorf("see whether it still runs, and what its log says", "the Docker daemon at %s was lost: %v", c.Endpoint.Host, plainCause(err)))
-	return context.Cause(c.life)
+	c.markLost(unavailable.Errorf("see whether it still runs, and what its log says", "the Docker daemon at %s was lost: %v", c.Endpoint.Host, shortCause(err)))
+	return context.Cause(c.lostCtx)
 }
 
-// Monitor pings the daemon until Close, so that no call waits long on one that
-// has hung or been cut off.
+// Monitor pings the daemon until Close is called, so that calls fail quickly if the daemon hangs or becomes unreachable.
 func (c *Client) Monitor() {
 	ctx, stop := context.WithCancelCause(context.Background())
 	c.stopMonitor = func() { stop(errClosed) }
 	go func() {
-		for beat := time.Tick(heartbeat); ; {
+		for beat := time.Tick(pingInterval); ; {
 			select {
 			case <-beat:
 			case <-ctx.Done():
@@ -66,8 +64,8 @@ func (c *Client) Monitor() {
 	}()
 }
 
-// cutWhenLost ties the transport's connections to the daemon's life.
-func cutWhenLost(life context.Context, t *http.Transport, host string) {
+// closeWhenLost makes the transport close its connections, and refuse new ones, once lostCtx ends.
+func closeWhenLost(lostCtx context.Context, t *http.Transport, host string) {
 	dial := t.DialContext
 	if socket, local := strings.CutPrefix(host, "unix://"); local {
 		dial = func(ctx context.Context, _, _ string) (net.Conn, error) {
@@ -77,28 +75,28 @@ func cutWhenLost(life context.Context, t *http.Transport, host string) {
 		dial = new(net.Dialer).DialContext
 	}
 	t.DialContext = func(ctx context.Context, network, addr string) (net.Conn, error) {
-		if life.Err() != nil {
-			return nil, context.Cause(life)
+		if lostCtx.Err() != nil {
+			return nil, context.Cause(lostCtx)
 		}
 		conn, err := dial(ctx, network, addr)
 		if err != nil {
 			return nil, err
 		}
-		return &mortalConn{conn, context.AfterFunc(life, func() { _ = conn.Close() })}, nil
+		return &cancelableConn{conn, context.AfterFunc(lostCtx, func() { _ = conn.Close() })}, nil
 	}
 }
 
-type mortalConn struct {
+type cancelableConn struct {
 	net.Conn
 	release func() bool
 }
 
-func (c *mortalConn) Close() error {
+func (c *cancelableConn) Close() error {
 	c.release()
 	return c.Conn.Close()
 }
 
-func (c *mortalConn) CloseWrite() error {
+func (c *cancelableConn) CloseWrite() error {
 	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
 		return half.CloseWrite()
 	}

@@ -7,9 +7,8 @@ import (
 	"strings"
 )
 
-// A view maps each byte to the one that stands for it, or to 0 if it is noise.
-// Every view also undoes %XX and JSON's escapes of ASCII, and passes over a
-// terminal's control sequences.
+// A view normalizes text: it maps each byte to a canonical byte, or to 0 if the byte is ignored. Every view also
+// decodes %XX and JSON escapes of ASCII, and skips terminal control sequences.
 type view [256]byte
 
 func newView(keep func(byte) byte) *view {
@@ -28,8 +27,7 @@ var (
 		}
 		return c
 	})
-	// squeeze keeps only letters, in one case, and digits. That makes one text of
-	// the dialects of base64, and of hex with any spacing.
+	// squeeze keeps only digits and lower-cased letters. All base64 variants then look the same, as does hex with any spacing.
 	squeeze = newView(func(c byte) byte {
 		if lower := c | 0x20; 'a' <= lower && lower <= 'z' {
 			return lower
@@ -40,10 +38,10 @@ var (
 	})
 )
 
-// A span is where in the data one byte of its reduction came from.
+// A span is the range of the original data that produced one normalized byte.
 type span struct{ start, end int }
 
-// reduce writes data, as the view has it, over out. spans may be nil.
+// reduce normalizes data, reusing the storage of out. spans may be nil.
 func (v *view) reduce(out, data []byte, spans *[]span) []byte {
 	out = slices.Grow(out[:0], len(data))[:len(data)]
 	var n int
@@ -52,7 +50,7 @@ func (v *view) reduce(out, data []byte, spans *[]span) []byte {
 		if c == '%' || c == escape || c == '\\' {
 			c, i = decode(data, i)
 		}
-		// Written so as to need no branch, which random data would defeat.
+		// This avoids a branch, which random data would make unpredictable.
 		out[n] = v[c]
 		n += (int(v[c]) + 255) >> 8
 		if spans != nil && v[c] != 0 {
@@ -93,24 +91,23 @@ func hexDigit(c byte) byte {
 type needle struct {
 	Finding
 	text []byte
-	// percents counts the % signs that it had before it was reduced.
+	// percents counts the % signs in the text before it was normalized.
 	percents int
 }
 
-// A sieve looks for needles in one view of the data or, with none, in the data.
-type sieve struct {
+// A matcher searches for needles in one view of the data, or in the raw data if view is nil.
+type matcher struct {
 	view    *view
 	needles []needle
-	// grams holds every 8 bytes of every needle. Data that has a needle has one
-	// of them at some multiple of stride, so most is cleared by a few samples.
-	// stride is 0 where a needle is too short for that to pay.
+	// grams holds every 8-byte substring of every needle. Data that contains a needle has one of these at a multiple of
+	// stride, so a few samples rule out most data. stride is 0 if a needle is too short for sampling to help.
 	grams  map[uint64]bool
 	stride int
 }
 
 const gramSize = 8
 
-func (s *sieve) add(f Finding, text string) {
+func (s *matcher) add(f Finding, text string) {
 	reduced := []byte(text)
 	if s.view != nil {
 		reduced = s.view.reduce(nil, reduced, nil)
@@ -120,7 +117,7 @@ func (s *sieve) add(f Finding, text string) {
 	}
 }
 
-func (s *sieve) index() {
+func (s *matcher) index() {
 	const longestStride = 64
 	s.grams, s.stride = map[uint64]bool{}, longestStride
 	for _, n := range s.needles {
@@ -134,7 +131,7 @@ func (s *sieve) index() {
 	}
 }
 
-func (s *sieve) mayHold(data []byte) bool {
+func (s *matcher) mayHold(data []byte) bool {
 	for i := 0; s.stride > 0 && i+gramSize <= len(data); i += s.stride {
 		if s.grams[binary.LittleEndian.Uint64(data[i:])] {
 			return true
@@ -143,7 +140,7 @@ func (s *sieve) mayHold(data []byte) bool {
 	return s.stride == 0
 }
 
-func (s *sieve) find(found []match, data []byte, scratch *[]byte) []match {
+func (s *matcher) find(found []match, data []byte, scratch *[]byte) []match {
 	if len(s.needles) == 0 {
 		return found
 	}
