@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/twomachine/twomachine/internal/input/yamlfile"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -28,7 +29,8 @@ func (rd *reader) parse(file, text string) source {
 			return s
 		}
 		if err != nil {
-			rd.syntaxError(file, text, err)
+			rd.incomplete = true
+			rd.refuseText(file, yamlfile.SyntaxError(text, err))
 			return source{file: file}
 		}
 		if len(s.documents) > 0 && !rd.admit(topology.Pos{File: file, Line: document.Line, Column: document.Column}) {
@@ -36,34 +38,6 @@ func (rd *reader) parse(file, text string) source {
 		}
 		s.documents = append(s.documents, document.Content...)
 	}
-}
-
-func (rd *reader) syntaxError(file, text string, err error) {
-	rd.incomplete = true
-	pos, message := startOf(file), err.Error()
-	fix := "check the indentation here and just above, and quote a value that holds any of : # * & { ["
-	if cause, ok := errors.AsType[*yaml.LoadError](err); ok {
-		message = cause.Message
-		mark := cause.Mark
-		// An unclosed quote or a key with no colon is noticed only later.
-		if strings.Contains(message, "end of stream") || strings.Contains(message, "expected ':'") {
-			mark = cause.ContextMark
-		}
-		pos.Line, pos.Column = max(mark.Line, 1), max(mark.Column, 1)
-	}
-	if lines := strings.Split(text, "\n"); pos.Line <= len(lines) {
-		line := lines[pos.Line-1]
-		indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]
-		if tab := strings.IndexByte(indent, '\t'); tab >= 0 {
-			pos.Column, message, fix = tab+1, "the line is indented with a tab", "indent with spaces"
-		} else if strings.HasPrefix(text, "```") {
-			pos, message, fix = startOf(file), "the file begins with a Markdown fence", "remove the lines of ```"
-		}
-	}
-	if strings.Contains(message, "unknown anchor") {
-		fix = "define the anchor with & above its first use, or quote the value"
-	}
-	rd.refuse(pos, fix, "not valid YAML: %s", message)
 }
 
 // noBreakSpace matches a line up to a no-break space where YAML needs a plain space, as in text copied from a web page.

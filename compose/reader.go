@@ -12,7 +12,7 @@ import (
 
 	"github.com/twomachine/twomachine/internal/host/testcache"
 	"github.com/twomachine/twomachine/internal/input/textfile"
-	"github.com/twomachine/twomachine/internal/input/yamlsize"
+	"github.com/twomachine/twomachine/internal/input/yamlfile"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -42,7 +42,7 @@ type reader struct {
 	incomplete bool
 	files      int
 	repeated   int
-	size       yamlsize.Tally
+	size       yamlfile.Tally
 	// tooLarge is set once size has passed its limit, so that later files are not reported too.
 	tooLarge bool
 	// including lists the files whose include is being followed.
@@ -105,7 +105,7 @@ func (rd *reader) read(file string, from topology.Pos) source {
 	}
 	text, ok := rd.readText(file, from)
 	if err := rd.size.Add([]byte(text)); err != nil {
-		rd.refuse(topology.Pos{File: file, Line: err.Line, Column: err.Column}, err.Fix, "%s", err.Message)
+		rd.refuseText(file, err)
 		text, ok, rd.tooLarge = "", false, true
 	}
 	rd.incomplete = rd.incomplete || !ok

@@ -36,6 +36,10 @@ func (r *report) refuse(pos topology.Pos, fix, format string, args ...any) {
 	r.problems = append(r.problems, topology.Problem{Pos: r.shown(pos), Message: fmt.Sprintf(format, args...), Fix: fix})
 }
 
+func (r *report) refuseText(file string, err *textfile.Error) {
+	r.refuse(topology.Pos{File: file, Line: err.Line, Column: err.Column}, err.Fix, "%s", err.Message)
+}
+
 func (r *report) warn(pos topology.Pos, fix, format string, args ...any) {
 	r.warnings = append(r.warnings, topology.Problem{Pos: r.shown(pos), Message: fmt.Sprintf(format, args...), Fix: fix})
 }
@@ -62,7 +66,7 @@ func (r *report) readText(name string, from topology.Pos) (string, bool) {
 	case err.Line == 0 && from.File != "":
 		r.refuse(from, err.Fix, "%s: %s", textfile.Display(name), err.Message)
 	default:
-		r.refuse(topology.Pos{File: name, Line: err.Line, Column: err.Column}, err.Fix, "%s", err.Message)
+		r.refuseText(name, err)
 	}
 	return "", false
 }

@@ -3,12 +3,12 @@ package docker
 import (
 	"archive/tar"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"regexp"
 
 	"github.com/docker/docker/api/types/build"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/twomachine/twomachine/internal/text/tail"
 	"github.com/twomachine/twomachine/topology"
@@ -85,34 +85,28 @@ func (t *trace) add(m message) {
 }
 
 // fields holds the strings and nested messages of a protocol buffer, by number.
-type fields map[uint64][][]byte
+type fields map[protowire.Number][][]byte
 
-func (f fields) text(number uint64) string {
+func (f fields) text(number protowire.Number) string {
 	if len(f[number]) == 0 {
 		return ""
 	}
 	return string(f[number][0])
 }
 
-// decodeFields reads as far as it can. BuildKit's status has only numbers of
-// variable length, which are dropped, and fields with a length.
+// decodeFields returns the length-delimited fields of a message, up to the first malformed field.
 func decodeFields(data []byte) fields {
-	const varint, delimited = 0, 2
 	found := fields{}
 	for {
-		key, n := binary.Uvarint(data)
-		if n <= 0 {
+		number, kind, size := protowire.ConsumeField(data)
+		if size < 0 {
 			return found
 		}
-		value, m := binary.Uvarint(data[n:])
-		if m <= 0 {
-			return found
+		if kind == protowire.BytesType {
+			_, _, tagSize := protowire.ConsumeTag(data)
+			value, _ := protowire.ConsumeBytes(data[tagSize:])
+			found[number] = append(found[number], value)
 		}
-		switch data = data[n+m:]; {
-		case key&7 == delimited && value <= uint64(len(data)):
-			found[key>>3], data = append(found[key>>3], data[:value]), data[value:]
-		case key&7 != varint:
-			return found
-		}
+		data = data[size:]
 	}
 }

@@ -6,13 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -124,7 +122,7 @@ func shortCause(err error) error {
 		return errors.New("it " + broken.what)
 	} else if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("it takes connections, but gave no answer for %v", connectTimeout)
-	} else if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+	} else if isDropped(err) {
 		return errors.New("it dropped the connection")
 	}
 	return withoutURL(err)

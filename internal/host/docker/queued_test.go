@@ -1,6 +1,8 @@
 package docker
 
 import (
+	"archive/tar"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -9,6 +11,10 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/docker/docker/client"
+
+	"github.com/twomachine/twomachine/topology"
 )
 
 // trickle answers each call with one byte a minute, for as long as the query says, and then sends nothing. It uses no
@@ -57,4 +63,39 @@ func TestAPullMayWaitBehindOtherDownloads(t *testing.T) {
 			}
 		})
 	}
+}
+
+// slowBuilder reads a whole build context, and then sends nothing for longer than the idle timeout before it names the image.
+type slowBuilder struct{}
+
+func (slowBuilder) RoundTrip(r *http.Request) (*http.Response, error) {
+	_, err := io.Copy(io.Discard, r.Body)
+	if err = cmp.Or(err, r.Context().Err()); err != nil {
+		return nil, err
+	}
+	body, send := io.Pipe()
+	context.AfterFunc(r.Context(), func() { send.CloseWithError(r.Context().Err()) })
+	time.AfterFunc(2*defaultIdleTimeout, func() {
+		_, _ = io.WriteString(send, `{"aux": {"ID": "built"}}`)
+		_ = send.Close()
+	})
+	return &http.Response{StatusCode: http.StatusOK, Body: body}, nil
+}
+
+func TestABuildMayBeSlowToSendAndToRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &Client{idleTimeout: defaultIdleTimeout}
+		var err error
+		c.api, err = client.NewClientWithOpts(client.WithHTTPClient(&http.Client{Transport: timeoutTransport{c, slowBuilder{}}}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		slowly := func(*tar.Writer) error {
+			time.Sleep(2 * defaultIdleTimeout)
+			return nil
+		}
+		if id, err := c.Build(t.Context(), topology.Build{}, "", slowly, func(string) {}); id != "built" {
+			t.Errorf("got %q, error %v", id, err)
+		}
+	})
 }

@@ -37,12 +37,15 @@ func (c *Client) timeoutError(call string) error {
 	return &transportError{host: c.Endpoint.Host, what: fmt.Sprintf("gave no answer to %s for %v", call, c.idleTimeout)}
 }
 
-// unlessDropped returns a transportError if err means that the connection was dropped, and otherwise err.
+// isDropped reports whether err means that the connection was dropped.
+func isDropped(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+}
+
+// unlessDropped returns a transportError if the connection was dropped, and otherwise err.
 func (c *Client) unlessDropped(err error, call string) error {
-	for _, symptom := range []error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE} {
-		if errors.Is(err, symptom) {
-			return &transportError{host: c.Endpoint.Host, what: "dropped the connection during " + call}
-		}
+	if isDropped(err) {
+		return &transportError{host: c.Endpoint.Host, what: "dropped the connection during " + call}
 	}
 	return err
 }

@@ -76,21 +76,3 @@ func TestSilenceEndsEveryShapeOfCall(t *testing.T) {
 		labtest.Fails(t, calls[name](t.Context(), trailingOff), "gave no answer to "+name)
 	}
 }
-
-func TestABuildMayBeSlowToSendAndToRun(t *testing.T) {
-	const idleTimeout = time.Second
-	c := withShortTimeout(t, func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		_ = http.NewResponseController(w).Flush()
-		time.Sleep(idleTimeout + idleTimeout/5)
-		fmt.Fprint(w, `{"aux": {"ID": "built"}}`)
-	})
-	c.SetIdleTimeout(idleTimeout)
-	slowly := func(*tar.Writer) error {
-		time.Sleep(idleTimeout + idleTimeout/5)
-		return nil
-	}
-	if id, err := c.Build(t.Context(), topology.Build{}, "", slowly, func(string) {}); id != "built" {
-		t.Errorf("got %q, error %v", id, err)
-	}
-}

@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/twomachine/twomachine/internal/input/textfile"
-	"github.com/twomachine/twomachine/internal/input/yamlsize"
+	"github.com/twomachine/twomachine/internal/input/yamlfile"
 	"github.com/twomachine/twomachine/stub"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -31,7 +31,7 @@ func Read(source topology.Script) (stub.Script, error) {
 		unreadable = textfile.Check(text)
 	}
 	if unreadable == nil {
-		unreadable = new(yamlsize.Tally).Add(text)
+		unreadable = new(yamlfile.Tally).Add(text)
 	}
 	if unreadable != nil {
 		r.report(&yaml.Node{Line: unreadable.Line, Column: unreadable.Column}, unreadable.Fix, "%s", unreadable.Message)
@@ -78,25 +78,14 @@ func (r *reader) parse(text string) *yaml.Node {
 			return document.Content[0]
 		}
 	}
-	at := &yaml.Node{Line: 1, Column: 1}
-	switch syntax, known := errors.AsType[*yaml.LoadError](err); {
+	switch {
 	case err == nil:
 		r.report(second.Content[0], "remove the line of ---, and keep all the rules in one list", "a script is one YAML document")
 	case errors.Is(err, io.EOF):
-		r.report(at, "write rules: and a list of them, or remove the file", "the script is empty")
-	case strings.HasPrefix(text, "```"):
-		r.report(at, "remove the lines of ```", "not valid YAML: the file begins with a Markdown fence")
-	case known:
-		mark, fix := syntax.Mark, "check the indentation, which takes plain spaces, and quote a value that holds any of : # * & { ["
-		if strings.Contains(syntax.Message, "end of stream") || strings.Contains(syntax.Message, "expected ':'") {
-			mark = syntax.ContextMark
-		}
-		if strings.Contains(syntax.Message, "escape") {
-			fix = "put text with backslashes in single quotes"
-		}
-		r.report(&yaml.Node{Line: max(mark.Line, 1), Column: max(mark.Column, 1)}, fix, "not valid YAML: %s", syntax.Message)
+		r.report(&yaml.Node{Line: 1, Column: 1}, "write rules: and a list of them, or remove the file", "the script is empty")
 	default:
-		r.report(at, "check the file's syntax", "not valid YAML: %v", err)
+		syntax := yamlfile.SyntaxError(text, err)
+		r.report(&yaml.Node{Line: syntax.Line, Column: syntax.Column}, syntax.Fix, "%s", syntax.Message)
 	}
 	return nil
 }

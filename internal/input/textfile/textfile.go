@@ -59,6 +59,8 @@ func Decode(data []byte) ([]byte, *Error) {
 		data = decoded
 	}
 	data = bytes.TrimLeft(data, "\ufeff")
+	// The first line end decides, so a deliberate CR inside a file of LFs is kept. The cases of a lone CR and of
+	// CR CR LF exist only to keep the promise that such files load.
 	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && data[i] == '\r' {
 		if bytes.IndexByte(data, '\n') < 0 {
 			data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))

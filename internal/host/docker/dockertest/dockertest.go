@@ -26,6 +26,9 @@ import (
 // environment variables that choose the daemon.
 func Connect(t testing.TB) *docker.Client {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("the test needs a Docker daemon")
+	}
 	c := labtest.Client(t)
 	if !c.IsLocal() {
 		labtest.Unavailable(t, "the test needs a daemon on this host, not "+c.Endpoint.String())

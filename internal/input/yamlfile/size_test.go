@@ -1,4 +1,4 @@
-package yamlsize
+package yamlfile
 
 import (
 	"strings"

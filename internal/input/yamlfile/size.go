@@ -1,6 +1,4 @@
-// Package yamlsize rejects YAML that may hold too many values before it is parsed, because the parser allocates
-// hundreds of bytes for each value, however short.
-package yamlsize
+package yamlfile
 
 import (
 	"bytes"
@@ -10,6 +8,7 @@ import (
 	"github.com/twomachine/twomachine/internal/input/textfile"
 )
 
+// maxMarks is checked before parsing, because the parser allocates hundreds of bytes for each value, however short.
 const maxMarks = 250_000
 
 // A Tally counts marks, the characters that can begin a value, over any number of files. It also counts marks in
