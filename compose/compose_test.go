@@ -120,7 +120,9 @@ services: {engine: {imag: a}}
 	got := mustLoadFrom(t, origin, opts)
 	equal(t, "machine", got.Machines[0].Pos.String(), "a.txtar:103:3")
 	equal(t, "warning", got.Warnings[0].Pos.String(), "a.txtar:104:5")
-	equal(t, "package", got.Machines[0].Go, []topology.GoPackage{{Path: "./cmd/app", Dir: "/module", Pos: topology.Pos{File: "a.txtar", Line: 101, Column: 16}}})
+	equal(t, "package", got.Machines[0].Go, []topology.GoPackage{
+		{Path: "./cmd/app", Dir: "/module", Pos: topology.Pos{File: "a.txtar", Line: 101, Column: 16}},
+	})
 
 	opts.Files = []string{filepath.Join(dir, "bad.yaml")}
 	_, err = compose.Load(unpacked.With(t.Context(), origin), opts)
@@ -149,15 +151,22 @@ func TestLimits(t *testing.T) {
 	equal(t, "a full lab", len(full.Machines), topology.MaxMachines)
 
 	for want, archive := range map[string]string{
-		"compose.yaml:66:3: s64 takes the lab past its limit of 64 machines":               services(65),
-		"compose.yaml: the file is larger than the limit of 4 MiB":                         services(1) + strings.Repeat("#", 4<<20),
-		"the value of V is larger than the limit of 1 MiB":                                 services(1) + "-- .env --\nV=x\n" + strings.Repeat("V=$V$V$V$V$V$V$V$V\n", 9),
-		"compose.yaml:1:24: a line of the value has more than the limit of 1000 variables": "services: {s0: {image: '" + strings.Repeat("${A:-b}", 1001) + "'}}",
-		".env:1:1: a line of the value has more than the limit of 1000 variables":          services(1) + "-- .env --\nV=" + strings.Repeat("${A:-b}", 1001),
-		"compose.yaml:1001:1: the project reads more than 500 files and documents":         strings.Repeat("---\nservices: {s0: {image: a}}\n", 501),
-		"compose.yaml:1:12: services.s0 holds more than the limit of 5000 values":          "services: {s0: {command: [" + strings.Repeat("a,", 5000) + "]}}",
-		"compose.yaml:3:1: x-twomachine holds more than the limit of 5000 values":          services(1) + "x-twomachine: {go: [" + strings.Repeat("a,", 5000) + "]}",
-		"compose.yaml:5003:3: the project has more than the limit of 5000 services, networks,": services(1) + "volumes:\n" + lines(5000, func(i int) string {
+		"compose.yaml:66:3: s64 takes the lab past its limit of 64 machines": services(65),
+		"compose.yaml: the file is larger than the limit of 4 MiB":           services(1) + strings.Repeat("#", 4<<20),
+		"the value of V is larger than the limit of 1 MiB": services(1) +
+			"-- .env --\nV=x\n" + strings.Repeat("V=$V$V$V$V$V$V$V$V\n", 9),
+		"compose.yaml:1:24: a line of the value has more than the limit of 1000 variables": "services: {s0: {image: '" +
+			strings.Repeat("${A:-b}", 1001) + "'}}",
+		".env:1:1: a line of the value has more than the limit of 1000 variables": services(1) +
+			"-- .env --\nV=" + strings.Repeat("${A:-b}", 1001),
+		"compose.yaml:1001:1: the project reads more than 500 files and documents": strings.Repeat(
+			"---\nservices: {s0: {image: a}}\n", 501),
+		"compose.yaml:1:12: services.s0 holds more than the limit of 5000 values": "services: {s0: {command: [" +
+			strings.Repeat("a,", 5000) + "]}}",
+		"compose.yaml:3:1: x-twomachine holds more than the limit of 5000 values": services(1) +
+			"x-twomachine: {go: [" + strings.Repeat("a,", 5000) + "]}",
+		"compose.yaml:5003:3: the project has more than the limit of 5000 services, networks,": services(1) +
+			"volumes:\n" + lines(5000, func(i int) string {
 			return fmt.Sprintf("  v%d:", i)
 		}),
 		"extends a chain of more than 100 services": services(1) + lines(101, func(i int) string {

@@ -22,14 +22,19 @@ func (s *service) container() topology.Container {
 	}
 	for _, name := range sortedKeys(c.Ulimits) {
 		u := c.Ulimits[name]
-		container.Ulimits = append(container.Ulimits, topology.Ulimit{Name: name, Soft: int64(cmp.Or(u.Single, u.Soft)), Hard: int64(cmp.Or(u.Single, u.Hard))})
+		container.Ulimits = append(container.Ulimits, topology.Ulimit{
+			Name: name, Soft: int64(cmp.Or(u.Single, u.Soft)), Hard: int64(cmp.Or(u.Single, u.Hard)),
+		})
 	}
 	for _, d := range c.Devices {
 		if !strings.HasPrefix(d.Source, "/") && strings.Contains(d.Source, "=") {
-			s.warn(s.mention(d.Source, "devices"), "name it by its path under /dev", "the CDI device %s is left out: a lab does not reserve devices", d.Source)
+			s.warn(s.mention(d.Source, "devices"),
+				"name it by its path under /dev", "the CDI device %s is left out: a lab does not reserve devices", d.Source)
 			continue
 		}
-		container.Devices = append(container.Devices, topology.Device{Source: d.Source, Target: cmp.Or(d.Target, d.Source), Permissions: cmp.Or(d.Permissions, "rwm")})
+		container.Devices = append(container.Devices, topology.Device{
+			Source: d.Source, Target: cmp.Or(d.Target, d.Source), Permissions: cmp.Or(d.Permissions, "rwm"),
+		})
 	}
 	return container
 }
@@ -59,7 +64,8 @@ func (s *service) volumesFrom() []topology.VolumesFrom {
 	var all []topology.VolumesFrom
 	for _, value := range s.config.VolumesFrom {
 		name, mode, _ := strings.Cut(value, ":")
-		if pos := s.mention(name, "volumes_from"); strings.HasPrefix(value, types.ContainerPrefix) {
+		pos := s.mention(name, "volumes_from")
+		if strings.HasPrefix(value, types.ContainerPrefix) {
 			s.warnExternalContainer(pos, value)
 		} else {
 			all = append(all, topology.VolumesFrom{Machine: s.joined(name, pos), ReadOnly: mode == "ro"})

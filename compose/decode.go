@@ -39,7 +39,8 @@ func decode(ctx context.Context, r *report, e *entry, env variables) *types.Proj
 		for _, l := range e.layers {
 			d.rejectFaulty(ctx, r, l.node, nil, func(n *node) layer { return layer{node: n, dir: l.dir} })
 		}
-		if p, err = d.project(ctx, e.layers...); err == nil {
+		p, err = d.project(ctx, e.layers...)
+		if err == nil {
 			return p
 		}
 	}
@@ -170,7 +171,8 @@ func rejectTildeWithoutHome(r *report, definition *node) {
 }
 
 // errorPrefix matches the location text that compose-go puts before the cause of an error.
-var errorPrefix = regexp.MustCompile(`^(?s)(decoding failed[^\n]*\s+|'[^']*' |error while interpolating \S+ |failed to cast to expected type: |` +
+var errorPrefix = regexp.MustCompile(`^(?s)(decoding failed[^\n]*\s+|'[^']*' |error while interpolating \S+ |` +
+	`failed to cast to expected type: |` +
 	`(services|networks|volumes|secrets|configs)\.\S+: |strconv\.\w+: |time: )+`)
 
 func reason(err error) string {

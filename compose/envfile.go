@@ -73,7 +73,8 @@ var commentAsValue = regexp.MustCompile(`^[^=:#]*[=:][\t\v\f\r \x{85}\x{A0}]* #`
 func uncommented(r *report, pos topology.Pos, statement string) string {
 	head := commentAsValue.FindString(statement)
 	if head != "" {
-		r.warn(pos, "put the comment on a line of its own, or quote the value", "Compose takes a comment that follows an empty value for the value")
+		r.warn(pos,
+			"put the comment on a line of its own, or quote the value", "Compose takes a comment that follows an empty value for the value")
 	}
 	tail, _, _ := strings.Cut(statement[len(head):], " #")
 	return head + tail

@@ -41,7 +41,8 @@ func (b *bases) base(p *project, service string, l layer) []layer {
 		return nil // the schema check reports any mistake here
 	}
 	if file := extends.child("file"); file.text() != "" {
-		if p = b.file(file, l.dir); b.incomplete {
+		p = b.file(file, l.dir)
+		if b.incomplete {
 			return nil
 		}
 	}
@@ -53,7 +54,8 @@ func (b *bases) base(p *project, service string, l layer) []layer {
 	case b.open[base]:
 		b.reject(name, "remove one extends of the circle", "%s extends itself, directly or through others", service)
 	default:
-		if b.extend(p, base); len(base.layers) < maxExtends {
+		b.extend(p, base)
+		if len(base.layers) < maxExtends {
 			return base.layers
 		}
 		b.reject(name, "shorten the chain", "%s extends a chain of more than %d services", service, maxExtends)

@@ -25,21 +25,39 @@ const defaultIgnoredFix = "remove it, or keep it for Compose alone"
 var omissions = []omission{
 	{keys: "jobs", why: "a lab runs services alone", fix: "make it a service, or a step of the scenario"},
 	{keys: "models services.models", why: "a lab does not run real models", fix: "add a service with the role model, for the scripted one"},
-	{keys: "services.provider", why: "every machine is a container", fix: "give the service an image, or move it into a profile", refused: true},
+	{
+		keys: "services.provider", why: "every machine is a container",
+		fix: "give the service an image, or move it into a profile", refused: true,
+	},
 	{keys: "services.pid", why: "each machine has its own processes, so that they can be swept"},
-	{keys: "services.pre_start", why: "a lab starts no containers but its machines", fix: "make it a service, and depend on it with service_completed_successfully"},
+	{
+		keys: "services.pre_start", why: "a lab starts no containers but its machines",
+		fix: "make it a service, and depend on it with service_completed_successfully",
+	},
 	{keys: "services.post_start.privileged services.pre_stop.privileged", why: "a hook has the privileges of its machine", unless: "false"},
 	{keys: "services.attach services.logging", why: "a lab keeps the output of every machine itself"},
 	{keys: "services.develop services.x-develop", why: "a lab does not watch files"},
 	{keys: "services.external_links", why: "a lab knows no containers but its own", fix: "join an external network that the container is on"},
-	{keys: "services.use_api_socket", why: "a lab hands out neither the daemon nor your credentials", fix: "mount the socket under volumes, if the test needs it", unless: "false"},
+	{
+		keys: "services.use_api_socket", why: "a lab hands out neither the daemon nor your credentials",
+		fix: "mount the socket under volumes, if the test needs it", unless: "false",
+	},
 	{keys: "services.depends_on.*.restart", why: "a lab restarts nothing by itself", unless: "false"},
 	{keys: "services.deploy.restart_policy", why: "a lab shows a crash rather than hide it"},
 	{keys: "services.healthcheck.start_interval", why: "a lab checks often until the machine is healthy"},
 	{keys: "services.pull_refresh_after", why: "a lab does not track the age of images"},
-	{keys: "services.gpus services.deploy.resources.reservations.devices", why: "a lab does not reserve devices", fix: "name the device under devices"},
-	{keys: "services.cpu_count services.cpu_percent services.credential_spec services.isolation services.build.isolation", why: "it is for Windows containers"},
-	{keys: "services.annotations services.blkio_config services.cpu_rt_period services.cpu_rt_runtime", why: "a lab does not pass it to the daemon"},
+	{
+		keys: "services.gpus services.deploy.resources.reservations.devices",
+		why:  "a lab does not reserve devices", fix: "name the device under devices",
+	},
+	{
+		keys: "services.cpu_count services.cpu_percent services.credential_spec services.isolation services.build.isolation",
+		why:  "it is for Windows containers",
+	},
+	{
+		keys: "services.annotations services.blkio_config services.cpu_rt_period services.cpu_rt_runtime",
+		why:  "a lab does not pass it to the daemon",
+	},
 	{keys: "services.deploy.mode", why: "it is for a swarm", unless: "replicated"},
 	{keys: "services.ports.mode", why: "it is for a swarm", unless: "ingress"},
 	{
@@ -52,19 +70,27 @@ var omissions = []omission{
 	{keys: "secrets.name secrets.labels configs.name configs.labels", why: "a lab writes it as a plain file"},
 	{
 		keys: "services.build.additional_contexts services.build.cache_to services.build.entitlements services.build.no_cache_filter " +
-			"services.build.privileged services.build.provenance services.build.sbom services.build.secrets services.build.ssh services.build.ulimits",
+			"services.build.privileged services.build.provenance services.build.sbom services.build.secrets services.build.ssh " +
+			"services.build.ulimits",
 		why: "a lab builds with the daemon's own API", fix: "if the build needs it, build the image first and name it under image",
 	},
 	{keys: "services.build.platforms", why: "a lab builds for one platform", fix: "name it under the service's platform"},
 	{keys: "services.build.tags", why: "a lab gives the image one name", fix: "put that name under image"},
 	{
-		keys: "services.networks.*.driver_opts services.networks.*.gw_priority services.networks.*.interface_name services.networks.*.link_local_ips",
-		why:  "a lab sets up the interfaces itself",
+		keys: "services.networks.*.driver_opts services.networks.*.gw_priority services.networks.*.interface_name " +
+			"services.networks.*.link_local_ips",
+		why: "a lab sets up the interfaces itself",
 	},
 	{keys: "services.networks.*.use_service_name_alias", why: "a machine answers to its name on every network", unless: "true"},
 	{keys: "networks.enable_ipv4", why: "every network of a lab has IPv4", unless: "true"},
-	{keys: "networks.ipam.driver networks.ipam.options networks.ipam.config.aux_addresses", why: "a lab uses the daemon's own address manager", unless: "default"},
-	{keys: "services.volumes.consistency services.volumes.bind.recursive services.volumes.volume.labels", why: "a lab does not pass it to the daemon"},
+	{
+		keys: "networks.ipam.driver networks.ipam.options networks.ipam.config.aux_addresses",
+		why:  "a lab uses the daemon's own address manager", unless: "default",
+	},
+	{
+		keys: "services.volumes.consistency services.volumes.bind.recursive services.volumes.volume.labels",
+		why:  "a lab does not pass it to the daemon",
+	},
 	{keys: "services.volumes.volume.subpath", why: "the whole volume would be mounted instead", fix: "use a volume of its own", refused: true},
 }
 

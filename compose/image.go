@@ -37,7 +37,8 @@ func (s *service) image() topology.Image {
 		image.Pull = topology.PullNever
 	case "", types.PullPolicyMissing, types.PullPolicyBuild: // an image with a build is always built
 	default:
-		s.warn(s.at("pull_policy"), "use always, never or missing", "pull_policy %s is taken as missing: a lab does not track the age of images", c.PullPolicy)
+		s.warn(s.at("pull_policy"),
+			"use always, never or missing", "pull_policy %s is taken as missing: a lab does not track the age of images", c.PullPolicy)
 	}
 	return image
 }

@@ -64,7 +64,8 @@ func (s *service) checkMemory(l topology.Limits) {
 			pos = s.at(key)
 		}
 		if size != 0 && size < least {
-			s.refuse(pos, "write 6m or more; a number with no unit counts bytes", "%d bytes of memory is less than the 6 MiB that the daemon requires", size)
+			s.refuse(pos,
+				"write 6m or more; a number with no unit counts bytes", "%d bytes of memory is less than the 6 MiB that the daemon requires", size)
 		}
 	}
 	check(l.Memory, "mem_limit", "limits")
@@ -90,9 +91,11 @@ func (s *service) checkSysctls() {
 
 func (s *service) checkStopSignal() {
 	written := s.config.StopSignal
-	if name := strings.TrimPrefix(strings.ToUpper(written), "SIG"); written != "" && !slices.Contains(signals, name) && !isNumberedSignal(written, name) {
+	name := strings.TrimPrefix(strings.ToUpper(written), "SIG")
+	if written != "" && !slices.Contains(signals, name) && !isNumberedSignal(written, name) {
 		fix := "write a name such as SIGTERM, or a number from 1 to 64"
-		if best := hint.Closest(name, signals); best != "" && strings.HasPrefix(best, name[:1]) { // the names are too short for edit distance alone
+		// The names are too short for edit distance alone.
+		if best := hint.Closest(name, signals); best != "" && strings.HasPrefix(best, name[:1]) {
 			fix = "did you mean SIG" + best + "?"
 		}
 		s.refuse(s.at("stop_signal"), fix, "unknown signal %q", written)

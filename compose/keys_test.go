@@ -32,6 +32,9 @@ var refusals = map[string]string{"services.*.env_file.[].required": "absent.env:
 // its forms, with two values. The two must give different topologies, or else
 // a warning or refusal at that key must name it.
 func TestNoKeyIsDroppedSilently(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the test takes several seconds")
+	}
 	dir := unpack(t, keyFiles)
 	leaves := schemaLeaves(t)
 	if len(leaves) < 500 {

@@ -204,7 +204,9 @@ configs:
 		{Content: "token=s3cret", Target: "/etc/db/conf"},
 		{Content: "s3cret", Target: "/cache/env"},
 	})
-	equal(t, "volumes", got.Volumes, []topology.Volume{{Name: "data", DriverOpts: map[string]string{"type": "tmpfs"}}, {Name: "old", External: "old"}})
+	equal(t, "volumes", got.Volumes, []topology.Volume{
+		{Name: "data", DriverOpts: map[string]string{"type": "tmpfs"}}, {Name: "old", External: "old"},
+	})
 	equal(t, "read-only", m.Container.ReadOnly, true)
 	equal(t, "warnings", len(got.Warnings), 0)
 }

@@ -107,10 +107,12 @@ func (s *service) hasLongForm(target, key string) bool {
 func (s *service) checkBind(m topology.Mount, pos topology.Pos) {
 	switch {
 	case path.Base(m.Source) == "docker.sock":
-		s.warn(pos, "remove the mount unless the test needs it", "%s gets the Docker socket: it can reach past the lab, and what it starts is not cleaned up", s.name)
+		s.warn(pos, "remove the mount unless the test needs it",
+			"%s gets the Docker socket: it can reach past the lab, and what it starts is not cleaned up", s.name)
 	case exists(m.Source):
 	case m.CreateSource:
-		s.warn(pos, "create it before a lab starts, or correct the path", "the bind source %s does not exist, and will be made as an empty folder", textfile.Display(m.Source))
+		s.warn(pos, "create it before a lab starts, or correct the path",
+			"the bind source %s does not exist, and will be made as an empty folder", textfile.Display(m.Source))
 	default:
 		s.warnMissing(pos, "bind source", m.Source)
 	}
@@ -123,7 +125,8 @@ func (s *service) useVolume(name string, pos topology.Pos) {
 	}
 	v := s.resources[e].Volumes[name]
 	s.topology.Volumes = append(s.topology.Volumes, topology.Volume{
-		Name: name, External: s.externalName(e, v.External, v.Name), Driver: v.Driver, DriverOpts: v.DriverOpts, Labels: v.Labels, Pos: s.shown(e.pos),
+		Name: name, External: s.externalName(e, v.External, v.Name), Driver: v.Driver,
+		DriverOpts: v.DriverOpts, Labels: v.Labels, Pos: s.shown(e.pos),
 	})
 }
 
@@ -134,7 +137,8 @@ func (s *service) externalName(e *entry, external types.External, name string) s
 		return name
 	}
 	if n := e.find("name"); n != nil {
-		s.warn(n.pos, "remove it, or add external: true to use one that exists", "name is ignored: each lab has its own %s, so that labs never collide", e.name)
+		s.warn(n.pos, "remove it, or add external: true to use one that exists",
+			"name is ignored: each lab has its own %s, so that labs never collide", e.name)
 	}
 	return ""
 }

@@ -138,7 +138,8 @@ func (s *service) use(section, name string, pos topology.Pos) (e *entry, first b
 	if s.resources[e] == nil {
 		return nil, false
 	}
-	if first = !s.used[e]; first {
+	first = !s.used[e]
+	if first {
 		s.used[e] = true
 		s.warnIgnoredIn(e)
 	}
@@ -162,7 +163,8 @@ func (s *service) machines() []topology.Machine {
 		// Clone the slices, since defaults are appended to them for each machine.
 		m.Mounts, m.Networks = slices.Clone(m.Mounts), slices.Clone(m.Networks)
 		for i := range m.Networks {
-			if a := &m.Networks[i]; name != s.name {
+			if name != s.name {
+				a := &m.Networks[i]
 				a.Aliases = append([]string{s.name}, a.Aliases...)
 			}
 		}

@@ -19,7 +19,8 @@ func (s *service) ports() []topology.Port {
 		port := topology.Port{Number: int(p.Target), Protocol: strings.ToLower(cmp.Or(p.Protocol, "tcp"))}
 		pos := s.mention(strconv.Itoa(port.Number), "ports")
 		if host, err := netip.ParseAddr(p.HostIP); err == nil && !host.IsLoopback() && !host.IsUnspecified() {
-			s.warn(s.mention(p.HostIP, "ports"), "remove the address", "the host_ip %s is ignored: a lab publishes ports on loopback alone", p.HostIP)
+			s.warn(s.mention(p.HostIP, "ports"),
+				"remove the address", "the host_ip %s is ignored: a lab publishes ports on loopback alone", p.HostIP)
 		}
 		switch {
 		case port.Number < 1 || port.Number > math.MaxUint16:

@@ -123,7 +123,8 @@ func (p *project) dropEmpty() {
 func layersUnder(layers []layer, later *node) []layer {
 	var kept []layer
 	for _, l := range layers {
-		if l.node = l.under(later); l.node != nil {
+		l.node = l.under(later)
+		if l.node != nil {
 			kept = append(kept, l)
 		}
 	}

@@ -64,8 +64,11 @@ func (rd *reader) root(files, envNames []string) (*project, variables) {
 	}
 	if len(files) == 0 {
 		sources = []source{rd.parse("", defaultFile)}
-	} else if dir = filepath.Dir(files[0]); len(envFiles) == 0 {
-		envFiles = dotEnv(dir)
+	} else {
+		dir = filepath.Dir(files[0])
+		if len(envFiles) == 0 {
+			envFiles = dotEnv(dir)
+		}
 	}
 	env := withEnvFiles(rd.report, processVariables(), envFiles)
 	env[nameVariable] = cmp.Or(env[nameVariable], projectName(sources, dir, env))
@@ -114,7 +117,8 @@ func (rd *reader) read(file string, from topology.Pos) source {
 
 // admit counts a file or an extra document, and reports whether the count is within maxFiles.
 func (rd *reader) admit(at topology.Pos) bool {
-	if rd.files++; rd.files == maxFiles+1 {
+	rd.files++
+	if rd.files == maxFiles+1 {
 		rd.refuse(at, "include each file once, and join documents into one", "the project reads more than %d files and documents", maxFiles)
 	}
 	rd.incomplete = rd.incomplete || rd.files > maxFiles

@@ -86,7 +86,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestOtherEncodingsAreNamed(t *testing.T) {
-	wantRefusal(t, compose.Options{Dir: unpack(t, "services: {engine: {user: ren\xe9e}}")}, "compose.yaml:1:30: the byte 0xE9 is not UTF-8 text")
+	wantRefusal(t, compose.Options{Dir: unpack(t, "services: {engine: {user: ren\xe9e}}")},
+		"compose.yaml:1:30: the byte 0xE9 is not UTF-8 text")
 	wantRefusal(t, compose.Options{Dir: unpack(t, "services: {engine: {}}\n-- .env --\nA=\xe9")}, ".env:1:3: the byte 0xE9 is not UTF-8 text")
 }
 

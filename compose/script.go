@@ -19,8 +19,10 @@ func (s *service) findScript(named *node) {
 	case s.plan.Role != topology.Model:
 		s.refuse(named.pos, "move it to the model, or give this service role: model", "%s is not a model, so it can have no script", s.name)
 	default:
-		if file = resolve(filepath.Dir(named.pos.File), named.text()); !exists(file) {
-			s.refuse(named.pos, "create it, or correct the path, which is relative to this file", "the script %s does not exist", textfile.Display(file))
+		file = resolve(filepath.Dir(named.pos.File), named.text())
+		if !exists(file) {
+			s.refuse(named.pos,
+				"create it, or correct the path, which is relative to this file", "the script %s does not exist", textfile.Display(file))
 		}
 	}
 	if file != "" && exists(file) {

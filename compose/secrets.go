@@ -50,12 +50,14 @@ func (s *service) file(section, dir string, ref types.FileReferenceConfig) []top
 	kind := strings.TrimSuffix(section, "s")
 	switch value, set := s.envOf(e).lookup(source.Environment); {
 	case bool(source.External) || source.File == "" && source.Environment == "" && e.find("content") == nil:
-		s.warn(e.at("external"), "give it a file or environment instead", "the external %s %s is left out: only a swarm can supply it", kind, e.name)
+		s.warn(e.at("external"),
+			"give it a file or environment instead", "the external %s %s is left out: only a swarm can supply it", kind, e.name)
 		return nil
 	case source.Environment != "" && set:
 		f.Content = value
 	case source.Environment != "":
-		s.warn(e.at("environment"), "set it in the environment or in .env", "the %s %s is empty, because %s is not set", kind, e.name, source.Environment)
+		s.warn(e.at("environment"),
+			"set it in the environment or in .env", "the %s %s is empty, because %s is not set", kind, e.name, source.Environment)
 	case source.File != "" && !exists(source.File):
 		s.warnMissing(e.at("file"), kind+" file", source.File)
 	}
@@ -80,7 +82,8 @@ func (s *service) copyEdited() {
 		edited := m.Role.HasLogin() && mount.Kind == topology.BindMount && slices.Contains(editedByLab, path.Clean(mount.Target))
 		if edited {
 			m.Files = append(m.Files, topology.File{Source: mount.Source, Target: mount.Target, Mode: 0o644, Pos: mount.Pos})
-			s.warn(s.mention(mount.Target, "volumes"), "to silence this, give it as a config", "%s is copied to %s rather than mounted: a lab has to add its user and keys there", mount.Target, s.name)
+			s.warn(s.mention(mount.Target, "volumes"), "to silence this, give it as a config",
+				"%s is copied to %s rather than mounted: a lab has to add its user and keys there", mount.Target, s.name)
 		}
 		return edited
 	})
@@ -103,7 +106,8 @@ func (s *service) applyReadOnly() {
 		case strings.HasPrefix(f.Target, secretsDir+"/"):
 			mounts = append(mounts, topology.Mount{Kind: topology.TmpfsMount, Target: secretsDir, Options: []string{"mode=755"}, Pos: f.Pos})
 		default:
-			s.warn(s.at("read_only"), "put the file on a tmpfs, or mount it under volumes", "read_only is ignored on %s: a lab has to write %s", s.name, f.Target)
+			s.warn(s.at("read_only"),
+				"put the file on a tmpfs, or mount it under volumes", "read_only is ignored on %s: a lab has to write %s", s.name, f.Target)
 			return
 		}
 	}

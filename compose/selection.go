@@ -33,7 +33,8 @@ func enabledServices(r *report, p *project, env variables, profiles []string) []
 		}
 	}
 	if len(enabled) == 0 {
-		r.warn(all[0].at("profiles"), "enable one, as with COMPOSE_PROFILES="+known[1], "every service is in a profile that is off, so the lab is empty")
+		r.warn(all[0].at("profiles"), "enable one, as with COMPOSE_PROFILES="+known[1],
+			"every service is in a profile that is off, so the lab is empty")
 	}
 	return enabled
 }
@@ -76,7 +77,8 @@ func fitsInLab(r *report, services []*entry) bool {
 	room := topology.MaxMachines
 	for _, e := range services {
 		count, pos := e.replicas()
-		if room -= count; room < 0 {
+		room -= count
+		if room < 0 {
 			r.refuse(pos, "lower the replicas, or move services into a profile",
 				"%s takes the lab past its limit of %d machines", e.name, topology.MaxMachines)
 			return false

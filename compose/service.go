@@ -41,7 +41,8 @@ func (s *service) checkUserAndDir() {
 	user, dir := s.config.User, s.config.WorkingDir
 	name, group, _ := strings.Cut(user, ":")
 	if strings.ContainsAny(name+group, ": \t\n\"") || user != "" && name == "" && s.plan.Role.HasLogin() {
-		s.refuse(s.at("user"), "write a name such as dev or a number, with :GROUP after it if need be", "%q cannot be the user of %s", user, s.name)
+		s.refuse(s.at("user"),
+			"write a name such as dev or a number, with :GROUP after it if need be", "%q cannot be the user of %s", user, s.name)
 	}
 	if dir != "" && !path.IsAbs(dir) {
 		s.refuse(s.at("working_dir"), "begin it with /", "the working_dir %q is not an absolute path", dir)
@@ -101,7 +102,8 @@ func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys
 func (s *service) command() topology.Command {
 	c := &s.config
 	if c.Restart != "" && c.Restart != "no" {
-		s.warn(s.at("restart"), "remove it; a scenario brings a machine back with boot", "restart is ignored: a lab shows a crash rather than hide it")
+		s.warn(s.at("restart"),
+			"remove it; a scenario brings a machine back with boot", "restart is ignored: a lab shows a crash rather than hide it")
 	}
 	grace := duration(c.StopGracePeriod)
 	if c.StopGracePeriod != nil {
@@ -149,7 +151,9 @@ func (s *service) healthCheck() *topology.HealthCheck {
 	case len(h.Test) == 1:
 		s.refuse(s.at("healthcheck", "test"), "add the command to run", "the healthcheck's test has nothing after %s", h.Test[0])
 	}
-	check := &topology.HealthCheck{Test: h.Test, Interval: duration(h.Interval), Timeout: duration(h.Timeout), StartPeriod: duration(h.StartPeriod)}
+	check := &topology.HealthCheck{
+		Test: h.Test, Interval: duration(h.Interval), Timeout: duration(h.Timeout), StartPeriod: duration(h.StartPeriod),
+	}
 	if h.Retries != nil {
 		check.Retries = int(min(*h.Retries, 1<<31-1))
 	}
@@ -165,7 +169,9 @@ func (s *service) hooks(key string, written []types.ServiceHook) []topology.Hook
 		if len(h.Command) == 0 {
 			s.refuse(s.at(key), "give it a command, or remove it", "a hook of %s has an empty command", s.name)
 		}
-		hooks = append(hooks, topology.Hook{Args: h.Command, User: h.User, Dir: h.WorkingDir, Env: pairs(resolved(h.Environment, s.envOf(s.entry)))})
+		hooks = append(hooks, topology.Hook{
+			Args: h.Command, User: h.User, Dir: h.WorkingDir, Env: pairs(resolved(h.Environment, s.envOf(s.entry))),
+		})
 	}
 	return hooks
 }
@@ -204,11 +210,13 @@ func (s *service) checkReplicas() {
 		return
 	}
 	if c.ContainerName != "" {
-		s.refuse(s.at("container_name"), "remove it: each replica answers to "+s.name, "the %d replicas of %s cannot share a container_name", count, s.name)
+		s.refuse(s.at("container_name"), "remove it: each replica answers to "+s.name,
+			"the %d replicas of %s cannot share a container_name", count, s.name)
 	}
 	for _, a := range s.plan.Networks {
 		if a.IPv4.IsValid() || a.IPv6.IsValid() || a.MAC != "" {
-			s.refuse(s.at("networks", a.Network), "remove the address, or make each replica a service", "the %d replicas of %s cannot share a fixed address", count, s.name)
+			s.refuse(s.at("networks", a.Network),
+				"remove the address, or make each replica a service", "the %d replicas of %s cannot share a fixed address", count, s.name)
 		}
 	}
 }

@@ -46,7 +46,8 @@ func readSettings(r *report, layers []layer, known []string, goDir string) setti
 	for _, l := range layers {
 		if l.shape != mapping {
 			if !l.isNull() && !l.rejected {
-				r.reject(l.node, "write key: value lines under it, such as "+known[0]+":", "%s must be a mapping, and is %s", extensionKey, l.describe())
+				r.reject(l.node, "write key: value lines under it, such as "+known[0]+":",
+					"%s must be a mapping, and is %s", extensionKey, l.describe())
 			}
 			continue
 		}
@@ -102,7 +103,8 @@ func (x *settingsReader) read(n *node) {
 		}
 	case "pid1":
 		var ok bool
-		if x.pid1, ok = parseBool(n.text()); !ok {
+		x.pid1, ok = parseBool(n.text())
+		if !ok {
 			x.reject(n, "write true or false", "pid1 must be a boolean, and is %s", n.describe())
 		}
 	case "sshd":

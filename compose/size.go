@@ -21,7 +21,8 @@ func smallEnough(r *report, p *project) bool {
 func fewEnoughValues(r *report, name string, layers []layer) bool {
 	values := 0
 	for _, l := range layers {
-		if values += l.descendants(); values > maxEntryValues {
+		values += l.descendants()
+		if values > maxEntryValues {
 			r.refuse(l.pos, "move bulky data to a file of its own", "%s holds more than the limit of %d values", name, maxEntryValues)
 			return false
 		}

@@ -36,7 +36,8 @@ func (s *service) checkTmpfsOption(option string, pos topology.Pos) {
 	case slices.Contains(tmpfsFlags, name):
 		s.refuse(pos, "write "+name+" alone", "the tmpfs option %s takes no value", name)
 	case !known:
-		s.refuse(pos, suggest(name, append(sortedKeys(tmpfsSettings), tmpfsFlags...), "use size=, mode=, uid=, gid=, or a flag such as exec or ro"),
+		s.refuse(pos,
+			suggest(name, append(sortedKeys(tmpfsSettings), tmpfsFlags...), "use size=, mode=, uid=, gid=, or a flag such as exec or ro"),
 			"unknown tmpfs option %q", name)
 	case !setting.form.MatchString(value):
 		s.refuse(pos, "write a value such as "+name+"="+setting.example, "the tmpfs option %s cannot be %q", name, value)

@@ -41,7 +41,9 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 		return nil, fmt.Errorf("reading the body: %w", err)
 	}
 	if body.Len() > 2*maxValues && countValues(body.Bytes()) > maxValues {
-		return nil, &problem{status: http.StatusRequestEntityTooLarge, message: fmt.Sprintf("the request holds more than %d JSON values", maxValues)}
+		return nil, &problem{
+			status: http.StatusRequestEntityTooLarge, message: fmt.Sprintf("the request holds more than %d JSON values", maxValues),
+		}
 	}
 	return body.Bytes(), nil
 }

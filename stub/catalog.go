@@ -11,7 +11,8 @@ func serveCatalog(w http.ResponseWriter, r *http.Request, d *dialect, id string)
 	var body []byte
 	switch {
 	case id != "" && id != ModelID:
-		d.refuse(w, &problem{status: http.StatusNotFound, code: "model_not_found", message: fmt.Sprintf("the catalog has %s, not %s", ModelID, id)})
+		d.refuse(w,
+			&problem{status: http.StatusNotFound, code: "model_not_found", message: fmt.Sprintf("the catalog has %s, not %s", ModelID, id)})
 		return
 	case d == messagesDialect && id != "":
 		body = encode(anthropicModel)

@@ -53,7 +53,8 @@ func newChatCompletion(a *answer, object string) chatCompletion {
 
 // finish ends the completion with its one choice.
 func (c *chatCompletion) finish(a *answer, choice chatChoice) {
-	if choice.FinishReason = new("stop"); len(a.calls) > 0 {
+	choice.FinishReason = new("stop")
+	if len(a.calls) > 0 {
 		choice.FinishReason = new("tool_calls")
 	}
 	output := a.outputTokens()
@@ -62,7 +63,9 @@ func (c *chatCompletion) finish(a *answer, choice chatChoice) {
 }
 
 func newChatToolCall(a *answer, i int, arguments string) chatToolCall {
-	return chatToolCall{Index: i, ID: a.callID("call", i), Type: "function", Function: chatFunction{Name: a.calls[i].name, Arguments: arguments}}
+	return chatToolCall{
+		Index: i, ID: a.callID("call", i), Type: "function", Function: chatFunction{Name: a.calls[i].name, Arguments: arguments},
+	}
 }
 
 func wholeChat(a *answer) []byte {

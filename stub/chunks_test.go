@@ -11,7 +11,10 @@ import (
 )
 
 func randomText(random *rand.Rand, most int) string {
-	pieces := []string{"a", "word", " ", "  ", "\t", "\n", "\n\n", "\r\n", "é", "世", "👩‍💻", "\u00a0", "\u2028", "\x00", `"`, `\`, "<&>", "data: [DONE]", "event: x"}
+	pieces := []string{
+		"a", "word", " ", "  ", "\t", "\n", "\n\n", "\r\n", "é", "世", "👩‍💻",
+		"\u00a0", "\u2028", "\x00", `"`, `\`, "<&>", "data: [DONE]", "event: x",
+	}
 	var b strings.Builder
 	for range 1 + random.IntN(most) {
 		b.WriteString(pieces[random.IntN(len(pieces))])
@@ -39,6 +42,7 @@ func (s server) deltas(t *testing.T, path, body string) string {
 }
 
 func TestChunksAddUpToTheWholeReply(t *testing.T) {
+	t.Parallel()
 	s := serveRules(t)
 	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 0))

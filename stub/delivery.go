@@ -62,7 +62,8 @@ func (d delivery) send(w http.ResponseWriter, r *http.Request, g *gate, stopped 
 	if stopped != nil && d.streamed {
 		_, _ = w.Write(d.body[:d.first])
 		_ = http.NewResponseController(w).Flush()
-		if sent = d.first; !g.wait(stopped) {
+		sent = d.first
+		if !g.wait(stopped) {
 			return
 		}
 	}

@@ -16,7 +16,8 @@ var paths = []string{chatPath, responsesPath, messagesPath}
 
 // anyDialect is a request that all three dialects take, with a shell tool.
 func anyDialect(text string, stream bool) string {
-	return fmt.Sprintf(`{"model": "m", "stream": %t, "input": %s, "messages": [{"role": "user", "content": %[2]s}], "tools": [{"type": "function",
+	return fmt.Sprintf(`{"model": "m", "stream": %t, "input": %s, "messages": [{"role": "user", "content": %[2]s}],
+		"tools": [{"type": "function",
 		"name": "shell", "parameters": %[3]s, "input_schema": %[3]s, "function": {"name": "shell", "parameters": %[3]s}}]}`,
 		stream, quoted(text), takes("command"))
 }
@@ -48,7 +49,8 @@ func TestEventSequences(t *testing.T) {
 	for _, e := range s.send(t, messagesPath, anyDialect("go", true)).events(t) {
 		got = append(got, strings.Replace(e.Type, "content_block", fmt.Sprint(e.Index), 1))
 	}
-	equal(t, "messages", strings.Join(got, " "), "message_start 0_start 0_delta 0_delta 0_stop 1_start 1_delta 1_stop message_delta message_stop")
+	equal(t, "messages", strings.Join(got, " "),
+		"message_start 0_start 0_delta 0_delta 0_stop 1_start 1_delta 1_stop message_delta message_stop")
 }
 
 func TestKindsOfToolInResponses(t *testing.T) {
@@ -66,7 +68,8 @@ func TestKindsOfToolInResponses(t *testing.T) {
 	} {
 		const ask = `{"role": "user", "content": "PROBE-RUN echo \"a\""}`
 		equal(t, c.tools, s.said(t, responsesPath, `{"input": [`+ask+`], "tools": [`+c.tools+`]}`), c.want)
-		equal(t, c.tools, s.said(t, responsesPath, `{"stream": true, "input": [{"type": "additional_tools", "tools": [`+c.tools+`]}, `+ask+`]}`), c.want)
+		equal(t, c.tools,
+			s.said(t, responsesPath, `{"stream": true, "input": [{"type": "additional_tools", "tools": [`+c.tools+`]}, `+ask+`]}`), c.want)
 	}
 }
 
@@ -92,7 +95,8 @@ func TestResultsAreQuotedLessReminders(t *testing.T) {
 		`[{"text": "a"}, {"text": "<system-reminder>x</system-reminder>\n"}]`: "a",
 	} {
 		const ask = `{"role": "user", "content": "PROBE-PWD"}`
-		equal(t, output, s.said(t, responsesPath, `{"input": [`+ask+`, {"type": "function_call_output", "output": `+output+`}]}`), "ENGINE-PWD: "+want)
+		equal(t, output, s.said(t, responsesPath, `{"input": [`+ask+`, {"type": "function_call_output", "output": `+output+`}]}`),
+			"ENGINE-PWD: "+want)
 		equal(t, output, s.said(t, messagesPath,
 			`{"messages": [`+ask+`, {"role": "user", "content": [{"type": "tool_result", "content": `+output+`}]}]}`), "ENGINE-PWD: "+want)
 	}
@@ -108,7 +112,8 @@ func TestClientsNotesAreNotThePersonsText(t *testing.T) {
 		"<user_instructions>PROBE-PWD</user_instructions>\n<system-reminder kind=\"x\">y</system-reminder>",
 		"<some_new_note>anything</some_new_note>",
 	} {
-		body := fmt.Sprintf(`{"messages": [{"role": "user", "content": [{"text": %s}, {"text": "PROBE-ECHO mine"}]}, {"role": "user", "content": %[1]s}]}`, quoted(note))
+		body := fmt.Sprintf(`{"messages": [{"role": "user", "content": [{"text": %s}, {"text": "PROBE-ECHO mine"}]}, {"role": "user", `+
+			`"content": %[1]s}]}`, quoted(note))
 		equal(t, note, s.said(t, messagesPath, body, claudeCode), "STUB-REPLY: PROBE-ECHO mine")
 	}
 	equal(t, "after an interruption", s.said(t, messagesPath, `{"messages": [{"role": "user", "content":
@@ -129,8 +134,10 @@ func TestPreviousResponse(t *testing.T) {
 }
 
 func TestErrorsHaveTheDialectsShape(t *testing.T) {
+	t.Parallel()
 	s := serveWith(t, stub.Options{Keys: []string{"right"}, Script: stub.Script{Rules: []stub.Rule{
-		rule("409", stub.Reply{Status: 409}), rule("429", stub.Reply{Status: 429}), rule("500", stub.Reply{Status: 500}), rule("529", stub.Reply{Status: 529}),
+		rule("409", stub.Reply{Status: 409}), rule("429", stub.Reply{Status: 429}),
+		rule("500", stub.Reply{Status: 500}), rule("529", stub.Reply{Status: 529}),
 	}}})
 	const key = "X-Api-Key: right"
 	for _, c := range []struct {
@@ -190,6 +197,7 @@ func TestKeys(t *testing.T) {
 }
 
 func TestCompressedRequests(t *testing.T) {
+	t.Parallel()
 	zip := func(parts ...string) string {
 		var b bytes.Buffer
 		w := gzip.NewWriter(&b)
@@ -212,17 +220,22 @@ func TestCompressedRequests(t *testing.T) {
 func TestOnlyAllowedToolsAreCalled(t *testing.T) {
 	s := serve(t, 0)
 	function := func(name string) string {
-		return fmt.Sprintf(`{"type": "function", "name": %q, "parameters": %s, "function": {"name": %[1]q, "parameters": %[2]s}}`, name, takes("command"))
+		return fmt.Sprintf(`{"type": "function", "name": %q, "parameters": %s, "function": {"name": %[1]q, "parameters": %[2]s}}`,
+			name, takes("command"))
 	}
 	for _, c := range []struct{ path, choice, want string }{
 		{chatPath, `"auto"`, `bash {"command":"pwd"}`},
 		{chatPath, `"none"`, "STUB-ERROR: "},
-		{chatPath, `{"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": [{"type": "function", "function": {"name": "run"}}]}}`, `run {"command":"pwd"}`},
+		{
+			chatPath, `{"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": [{"type": "function", "function": {"name": "run"}}]}}`,
+			`run {"command":"pwd"}`,
+		},
 		{responsesPath, `{"type": "allowed_tools", "mode": "auto", "tools": [{"type": "function", "name": "run"}]}`, `run {"command":"pwd"}`},
 		{responsesPath, `{"type": "allowed_tools", "mode": "auto", "tools": [{"type": "web_search"}]}`, "STUB-ERROR: "},
 	} {
-		contains(t, s.said(t, c.path, fmt.Sprintf(`{"input": "PROBE-PWD", "messages": [{"role": "user", "content": "PROBE-PWD"}], "tools": [%s, %s], "tool_choice": %s}`,
-			function("bash"), function("run"), c.choice)), c.want)
+		contains(t, s.said(t, c.path,
+			fmt.Sprintf(`{"input": "PROBE-PWD", "messages": [{"role": "user", "content": "PROBE-PWD"}], "tools": [%s, %s], "tool_choice": %s}`,
+				function("bash"), function("run"), c.choice)), c.want)
 	}
 }
 

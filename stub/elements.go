@@ -59,7 +59,8 @@ func runsOf(text string, elements []element) [][]element {
 	for i, e := range elements {
 		if next := i + 1; next == len(elements) || strings.TrimSpace(text[e.end:elements[next].start]) != "" ||
 			// An element that shares its line with other text does not join a run on other lines.
-			strings.Contains(text[e.end:elements[next].start], "\n") && (!beginsLine(text, elements[first].start) || sharesLine(text, elements[next:])) {
+			strings.Contains(text[e.end:elements[next].start], "\n") &&
+				(!beginsLine(text, elements[first].start) || sharesLine(text, elements[next:])) {
 			runs, first = append(runs, elements[first:next]), next
 		}
 	}

@@ -12,7 +12,8 @@ import (
 
 func FuzzChat(f *testing.F) {
 	fuzz(f, chatPath,
-		chat(format(`{"properties": {"title": {"type": "array", "minItems": 1, "items": {"$ref": "#/$defs/a"}}}, "$defs": {"a": {"minLength": 20}}}`), "user: a"),
+		chat(format(`{"properties": {"title": {"type": "array", "minItems": 1, "items": {"$ref": "#/$defs/a"}}}, "$defs": {"a": `+
+			`{"minLength": 20}}}`), "user: a"),
 		chat(withTools, "user: <system-reminder>a</system-reminder>go on", "assistant: b", "tool: c"))
 }
 

@@ -104,7 +104,8 @@ func (j *journal) add(r Request) int {
 		j.forgetOldest()
 	}
 	*j.at(r.Number) = r
-	for j.weight += r.weight(); j.weight > journalBudget; {
+	j.weight += r.weight()
+	for j.weight > journalBudget {
 		j.forgetOldest()
 	}
 	if j.grown != nil {

@@ -7,6 +7,7 @@ import (
 )
 
 func TestJournalForgetsTheOldestText(t *testing.T) {
+	t.Parallel()
 	var j journal
 	text := strings.Repeat("x", journalBudget/4)
 	for range 6 {
@@ -42,6 +43,7 @@ func TestJournalDropsTheOldestRequests(t *testing.T) {
 }
 
 func TestStoreIsBounded(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ size, puts, kept int }{{1, storeLength + 5, storeLength}, {storeBudget / 4, 6, 4}} {
 		var s store
 		text := strings.Repeat("x", c.size)

@@ -7,7 +7,8 @@ import (
 )
 
 func TestTextReplies(t *testing.T) {
-	const unmatched = "STUB-UNMATCHED: the message holds no marker; send PROBE-ECHO, PROBE-PWD, PROBE-READ, PROBE-WRITE, PROBE-RUN or PROBE-SLOW"
+	const unmatched = "STUB-UNMATCHED: the message holds no marker; send PROBE-ECHO, PROBE-PWD, PROBE-READ, PROBE-WRITE, PROBE-RUN " +
+		"or PROBE-SLOW"
 	bothWays(t, func(t *testing.T, stream bool) {
 		s := serve(t, 0)
 		for send, want := range map[string]string{

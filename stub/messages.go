@@ -7,7 +7,8 @@ import (
 
 // messagesDialect is Anthropic's Messages.
 var messagesDialect = &dialect{
-	name: "messages", decode: decodeMessages, whole: wholeMessage, stream: streamMessage, chunkEvent: "content_block_delta", failure: messagesFailure,
+	name: "messages", decode: decodeMessages, whole: wholeMessage,
+	stream: streamMessage, chunkEvent: "content_block_delta", failure: messagesFailure,
 }
 
 type anthropicMessage struct {
@@ -92,7 +93,9 @@ func stopReason(a *answer) string {
 }
 
 func toolUseBlock(a *answer, i int, input string) outputBlock {
-	return outputBlock{Type: "tool_use", ID: a.callID("toolu", i), Caller: toolCaller{"direct"}, Name: a.calls[i].name, Input: json.RawMessage(input)}
+	return outputBlock{
+		Type: "tool_use", ID: a.callID("toolu", i), Caller: toolCaller{"direct"}, Name: a.calls[i].name, Input: json.RawMessage(input),
+	}
 }
 
 func compactionBlock(a *answer) outputBlock {

@@ -60,7 +60,9 @@ func decodeMessages(body []byte) (*conversation, error) {
 	}
 	if req.Thread.Type == "continue" {
 		// This code makes Claude Code send the whole history, in this and all later requests.
-		return nil, &problem{status: http.StatusBadRequest, code: "thread_unsupported_request", message: "the model keeps no thread; send the whole history"}
+		return nil, &problem{
+			status: http.StatusBadRequest, code: "thread_unsupported_request", message: "the model keeps no thread; send the whole history",
+		}
 	}
 	if len(req.Messages) == 0 {
 		return nil, errNoMessages
@@ -68,7 +70,8 @@ func decodeMessages(body []byte) (*conversation, error) {
 	c := &conversation{
 		model: req.Model, stream: req.Stream, choice: req.ToolChoice, maxTokens: req.MaxTokens, compact: req.Compaction != nil,
 	}
-	if c.format = req.OutputConfig.Format.schema(); c.format == nil {
+	c.format = req.OutputConfig.Format.schema()
+	if c.format == nil {
 		c.format = req.OutputFormat.schema()
 	}
 	if system := texts(req.System); len(system) > 0 {

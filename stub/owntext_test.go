@@ -47,6 +47,7 @@ func TestAMarkerInASlashCommandIsThePersons(t *testing.T) {
 	const command = "user: <command-message>probe</command-message>\n<command-name>/probe</command-name>\n<command-args>"
 	s := serve(t, 0)
 	for args, want := range map[string]string{"PROBE-ECHO new": "PROBE-ECHO new", "no marker": "PROBE-ECHO old"} {
-		equal(t, args, s.said(t, chatPath, chat(withTools, "user: PROBE-ECHO old", command+args+"</command-args>"), claudeCode), "STUB-REPLY: "+want)
+		equal(t, args, s.said(t, chatPath, chat(withTools, "user: PROBE-ECHO old", command+args+"</command-args>"), claudeCode),
+			"STUB-REPLY: "+want)
 	}
 }

@@ -59,7 +59,8 @@ func (rec recording) replay(t *testing.T, body string, headers []string) {
 		contains(t, s.send(t, rec.Path, body, headers...).text(t), `{"input_tokens":`)
 	case rec.Expect.Kind == "side_request":
 		title := "Scripted session"
-		if want = (stub.Counts{Side: 1}); strings.Contains(body, "json_schema") {
+		want = (stub.Counts{Side: 1})
+		if strings.Contains(body, "json_schema") {
 			title = `{"title":"Scripted session"}`
 		}
 		equal(t, "title", s.said(t, rec.Path, body, headers...), title)

@@ -63,7 +63,8 @@ func sampleOf(raw json.RawMessage, text string) json.RawMessage {
 
 func (p *sampler) value(raw json.RawMessage, depth int) json.RawMessage {
 	const deepest = 16
-	if p.budget -= len(raw) + len(p.text); p.budget < 0 || depth > deepest {
+	p.budget -= len(raw) + len(p.text)
+	if p.budget < 0 || depth > deepest {
 		return json.RawMessage("null")
 	}
 	s := parseSchema(raw)

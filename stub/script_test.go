@@ -57,7 +57,10 @@ func TestRules(t *testing.T) {
 		{"markers after rules", rules{rule("x", text("no"))}, "PROBE-RUN a", "a | ENGINE-RUN: a"},
 		{"both conditions", rules{{Message: "g", MessageRE: "^x", Replies: []stub.Reply{text("no")}}, rule("", text("yes"))}, "go", "yes"},
 		{"a sequence", rules{rule("go", run("a"), run("b"), text("last ${result}"))}, "go", "a | b | last b"},
-		{"calls together are one step", rules{rule("go", stub.Reply{Calls: []stub.Call{{Run: "a"}, {Run: "b"}}}, run("c"))}, "go", "a | b | c | STUB-DONE: c"},
+		{
+			"calls together are one step", rules{rule("go", stub.Reply{Calls: []stub.Call{{Run: "a"}, {Run: "b"}}}, run("c"))},
+			"go", "a | b | c | STUB-DONE: c",
+		},
 		{"past the end", rules{rule("go", run("a")), rule("", text("only for messages"))}, "go", "a | STUB-DONE: a"},
 		{"a result needs a call", rules{{ResultRE: "^", Replies: []stub.Reply{text("result")}}, rule("", text("message"))}, "go", "message"},
 		{"a result after a sequence", rules{rule("go", run("a")), onResult("a", run("b"), text("end"))}, "go", "a | b | end"},
@@ -66,10 +69,12 @@ func TestRules(t *testing.T) {
 		{"a result rule waits its turn", rules{rule("go", run("a"), run("a")), onResult("a", run("b"))}, "go", "a | a | b | STUB-DONE: b"},
 		{"no loop", rules{onResult("a", run("b")), onResult("b", run("a")), rule("go", run("a"))}, "go", "a | b | a | STUB-DONE: a"},
 		{"groups", rules{rule("go", run("id 7")), {MessageRE: `go (?P<where>\w+)( far)?`, ResultRE: `id (\d)`,
-			Replies: []stub.Reply{run("x"), text("${where} ${1} [${2}] ${3} ${result} ${message}")}}}, "go home", "id 7 | x | home home [] 7 x go home"},
+			Replies: []stub.Reply{run("x"), text("${where} ${1} [${2}] ${3} ${result} ${message}")}}},
+			"go home", "id 7 | x | home home [] 7 x go home"},
 		{"other dollars", rules{rule("go", run("$1 $a ${HOME} ${a:-b} $${a} $$ ${message}"), text("end"))}, "go ${result}",
 			"$1 $a ${HOME} ${a:-b} ${a} $$ go ${result} | end"},
-		{"arguments are escaped", rules{rule("", stub.Reply{Calls: []stub.Call{{Tool: "shell", Arguments: `{"command": "<${message}>"}`}}}, text("end"))},
+		{"arguments are escaped",
+			rules{rule("", stub.Reply{Calls: []stub.Call{{Tool: "shell", Arguments: `{"command": "<${message}>"}`}}}, text("end"))},
 			"a \"b\" \\\n\tc", "<a \"b\" \\\n\tc> | end"},
 		{"a tool that is not offered", rules{rule("", stub.Reply{Calls: []stub.Call{{Tool: "other"}}})}, "go",
 			`STUB-ERROR: rule 1 needs a "other" tool, and none that the request offers fits`},
@@ -122,7 +127,8 @@ func TestAnErrorOnceAndThenSuccess(t *testing.T) {
 }
 
 func TestCutReplies(t *testing.T) {
-	s := serveRules(t, rule("early", stub.Reply{Text: "uno dos tres", CutAfter: 2}), rule("late", stub.Reply{Text: "uno dos tres", CutAfter: 9}))
+	s := serveRules(t, rule("early", stub.Reply{Text: "uno dos tres", CutAfter: 2}),
+		rule("late", stub.Reply{Text: "uno dos tres", CutAfter: 9}))
 	for _, path := range paths {
 		for send, last := range map[string]string{"early": " dos", "late": " tres"} {
 			got, err := io.ReadAll(s.send(t, path, anyDialect(send, true)).body)
@@ -151,7 +157,9 @@ func TestCheckListsEverythingWrong(t *testing.T) {
 		rule("fine", run("echo ${HOME} $${x}"), text("${result}")),
 		{MessageRE: "(", ResultRE: "(?P<result>x)", Turn: -1, Times: -1},
 		rule("", stub.Reply{}, text("${1} ${file}")),
-		rule("", stub.Reply{Status: 200, Calls: []stub.Call{{}, {Run: "a", Read: "b"}, {Content: "a"}, {Arguments: "{}"}, {Tool: "t", Arguments: "[]"}}}),
+		rule("", stub.Reply{
+			Status: 200, Calls: []stub.Call{{}, {Run: "a", Read: "b"}, {Content: "a"}, {Arguments: "{}"}, {Tool: "t", Arguments: "[]"}},
+		}),
 		rule("", stub.Reply{RetryAfter: 1, Pause: -1, CutAfter: 1, BrokenJSON: true, Gather: -1}),
 	}}
 	var got []string

@@ -37,7 +37,8 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request, e endpoint) {
 	if p := purposeOf(r.Header, x.conversation, x.turn, x.fromAgent); p != forTurn {
 		a.reply, a.serial = sideReply(x.conversation, p), m.noteSideRequest(x)
 	} else {
-		if a.reply = decide(*m.rules.Load(), x.turn, x.callable()); a.slow && a.pause == 0 {
+		a.reply = decide(*m.rules.Load(), x.turn, x.callable())
+		if a.slow && a.pause == 0 {
 			a.pause = m.slowPause
 		}
 		// Enter the gate first, so that a request in the journal already counts as waiting.
@@ -81,7 +82,8 @@ func (m *Model) decode(r *http.Request, d *dialect, body []byte) (*exchange, err
 	var earlier stored
 	if c.previous != "" {
 		var found bool
-		if earlier, found = m.store.get(c.previous); !found {
+		earlier, found = m.store.get(c.previous)
+		if !found {
 			return nil, &problem{status: http.StatusBadRequest, code: "previous_response_not_found", message: fmt.Sprintf(
 				"the previous response %q was not stored or has been forgotten; send the whole history as input", c.previous)}
 		}

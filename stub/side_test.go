@@ -33,7 +33,8 @@ func format(schema string) string {
 var (
 	withTools = `"tools": [` + string(usualTools[0]) + `], `
 	// compactionPrompt has the length and the opening of a client's.
-	compactionPrompt = "Answer in text alone. Now write a detailed summary of the conversation so far. " + strings.Repeat("Leave nothing out. ", 6)
+	compactionPrompt = "Answer in text alone. Now write a detailed summary of the conversation so far. " +
+		strings.Repeat("Leave nothing out. ", 6)
 )
 
 func TestSideRequestsAreNotHeldMatchedOrListed(t *testing.T) {
@@ -54,8 +55,14 @@ func TestSideRequestsAreNotHeldMatchedOrListed(t *testing.T) {
 		{"compaction with tools", claudeCode, chat(withTools, "user: PROBE-PWD", "assistant: a", "user: "+compactionPrompt), summary},
 		{"compaction by any client", plainSDK, chat("", "user: PROBE-PWD", "assistant: a", "user: "+compactionPrompt), summary},
 		{"compaction that quotes markers", opencode, chat("", "user: "+compactionPrompt+"\nUser: PROBE-PWD"), summary},
-		{"compaction with tools that quotes markers", claudeCode, chat(withTools, "assistant: a", "user: "+compactionPrompt+"\nUser: PROBE-PWD"), summary},
-		{"a recap that quotes a marker", claudeCode, chat(withTools, "user: Describe your most recent action.\nNot \"Ran PROBE-PWD\" again."), "OK"},
+		{
+			"compaction with tools that quotes markers", claudeCode,
+			chat(withTools, "assistant: a", "user: "+compactionPrompt+"\nUser: PROBE-PWD"), summary,
+		},
+		{
+			"a recap that quotes a marker", claudeCode,
+			chat(withTools, "user: Describe your most recent action.\nNot \"Ran PROBE-PWD\" again."), "OK",
+		},
 		{"a suggestion", claudeCode, chat(withTools, "user: PROBE-PWD", "assistant: a", "user: [SUGGESTION MODE: guess]"), "OK"},
 		{"an agent with no tools", opencode, chat("", "user: PROBE-PWD", "assistant: a", "user: words never seen"), "OK"},
 	} {
@@ -81,7 +88,10 @@ func TestTurnsThatLookLikeSideRequests(t *testing.T) {
 		{"a marker after the words", plainSDK, chat("", "user: "+compactionPrompt+"PROBE-ECHO")},
 		{"an agent's marker after the words", opencode, chat(withTools, "assistant: a", "user: "+compactionPrompt+"PROBE-WRITE NOTES.md done")},
 		{"a marker on a later line", claudeCode, chat(withTools, "assistant: a", "user: "+compactionPrompt+"\nPROBE-WRITE NOTES.md done")},
-		{"a marker after a recap's words", claudeCode, chat(withTools, "user: Describe your most recent action in log.txt: PROBE-WRITE log.txt x")},
+		{
+			"a marker after a recap's words", claudeCode,
+			chat(withTools, "user: Describe your most recent action in log.txt: PROBE-WRITE log.txt x"),
+		},
 		{"Claude Code's words from another agent", opencode, chat(withTools, "user: Describe your most recent action")},
 		{"a marker before the words", claudeCode, chat(withTools, "assistant: a", "user: PROBE-ECHO "+compactionPrompt)},
 		{"a person who wants a summary", claudeCode, chat(withTools, "user: a", "assistant: b", "user: Summarize this conversation")},
@@ -121,11 +131,13 @@ func TestCountingAndCompaction(t *testing.T) {
 	body := anyDialect("PROBE-ECHO hello", false)
 	equal(t, "messages", s.send(t, messagesPath+"/count_tokens", body).text(t), `{"input_tokens":5}`+"\n")
 	equal(t, "responses", s.send(t, responsesPath+"/input_tokens", body).text(t), `{"object":"response.input_tokens","input_tokens":5}`+"\n")
-	contains(t, s.send(t, responsesPath+"/compact", body).text(t), `"object":"response.compaction"`, `"text":"PROBE-ECHO hello"`, `"type":"compaction"`)
+	contains(t, s.send(t, responsesPath+"/compact", body).text(t), `"object":"response.compaction"`,
+		`"text":"PROBE-ECHO hello"`, `"type":"compaction"`)
 	contains(t, s.send(t, messagesPath, `{"compaction": {"type": "summarize"}, `+body[1:]).text(t), `"stop_reason":"compaction"`)
 
 	var items []string
-	for _, e := range s.send(t, responsesPath, `{"stream": true, "input": [{"role": "user", "content": "PROBE-PWD"}, {"type": "compaction_trigger"}]}`).events(t) {
+	for _, e := range s.send(t, responsesPath,
+		`{"stream": true, "input": [{"role": "user", "content": "PROBE-PWD"}, {"type": "compaction_trigger"}]}`).events(t) {
 		if e.Type == "response.output_item.done" {
 			items = append(items, e.Item.Type)
 		}

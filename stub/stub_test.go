@@ -19,7 +19,9 @@ const echo = `{"messages": [{"role": "user", "content": "PROBE-ECHO"}]}`
 
 func TestAnyBasePath(t *testing.T) {
 	s := serve(t, 0)
-	for _, path := range []string{"/chat/completions", "/api/v1/chat/completions", "/v1//chat/completions/", "/a/b/chat/completions?version=1"} {
+	for _, path := range []string{
+		"/chat/completions", "/api/v1/chat/completions", "/v1//chat/completions/", "/a/b/chat/completions?version=1",
+	} {
 		got := s.do(t.Context(), t, http.MethodPost, path, strings.NewReader(echo)).reply(t)
 		equal(t, path, got.String(), "STUB-REPLY: PROBE-ECHO")
 	}
@@ -89,12 +91,18 @@ func TestBadRequests(t *testing.T) {
 	}{
 		{"POST", chatPath, "", 400, "", "the body is not a chat request: unexpected end of JSON input"},
 		{"POST", chatPath, "hello", 400, "", "the body is not a chat request: invalid character 'h'"},
-		{"POST", chatPath, `{"messages": [{"role": "user", "content": 7}]}`, 400, "", "the body is not a chat request: messages.content cannot be a JSON number"},
+		{
+			"POST", chatPath, `{"messages": [{"role": "user", "content": 7}]}`, 400, "",
+			"the body is not a chat request: messages.content cannot be a JSON number",
+		},
 		{"POST", chatPath, "null", 400, "", "messages must hold at least one message"},
 		{"POST", chatPath, `{"messages": [{"role": "user"}, {"role": "robot"}]}`, 400, "", `messages[1] has the unknown role "robot"`},
 		{"GET", chatPath, "", 405, "POST", "/v1/chat/completions takes POST, not GET"},
 		{"POST", "/v1/models", "", 405, "GET", "/v1/models takes GET, not POST"},
-		{"POST", "/v1/embeddings", echo, 404, "", "nothing is served at /v1/embeddings; the path must end in /chat/completions, /responses, /messages or /models"},
+		{
+			"POST", "/v1/embeddings", echo, 404, "",
+			"nothing is served at /v1/embeddings; the path must end in /chat/completions, /responses, /messages or /models",
+		},
 	} {
 		res := s.do(t.Context(), t, c.method, c.path, strings.NewReader(c.body))
 		equal(t, "Allow", res.header.Get("Allow"), c.allow)
@@ -104,6 +112,9 @@ func TestBadRequests(t *testing.T) {
 }
 
 func TestRequestLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the test takes several seconds")
+	}
 	const limit, refusal = 64 << 20, "the request is larger than the limit of 64 MiB"
 	s := serve(t, 0)
 	over := echo + strings.Repeat(" ", limit+1-len(echo))

@@ -24,7 +24,10 @@ func TestToolsAreTheClientsOwn(t *testing.T) {
 		{"capitals", "PROBE-PWD", offer{tool("Bash", takes("command"))}, `Bash {"command":"pwd"}`},
 		{"camel case", "PROBE-PWD", offer{tool("runTerminalCmd", takes("commandLine"))}, `runTerminalCmd {"commandLine":"pwd"}`},
 		{"best word", "PROBE-PWD", offer{tool("run", takes("script")), tool("local_shell", takes("cmd"))}, `local_shell {"cmd":"pwd"}`},
-		{"shortest name", "PROBE-READ a", offer{tool("read_notebook", takes("path")), tool("read_file", takes("file_path"))}, `read_file {"file_path":"a"}`},
+		{
+			"shortest name", "PROBE-READ a",
+			offer{tool("read_notebook", takes("path")), tool("read_file", takes("file_path"))}, `read_file {"file_path":"a"}`,
+		},
 		{"schema must fit", "PROBE-PWD", offer{tool("bash_output", takes("id")), tool("exec", takes("cmd"))}, `exec {"cmd":"pwd"}`},
 		{"argv", "PROBE-RUN a | b", offer{tool("shell", argv)}, `shell {"command":["sh","-c","a | b"]}`},
 		{"write", "PROBE-WRITE a b", offer{tool("create_file", takes("filePath", "file_text"))}, `create_file {"filePath":"a","file_text":"b"}`},
@@ -32,7 +35,10 @@ func TestToolsAreTheClientsOwn(t *testing.T) {
 		{"other required arguments", "PROBE-PWD", offer{tool("exec", demanding)},
 			`exec {"args":[],"cmd":"pwd","dir":null,"env":{},"mode":"quick","n":0,"safe":false,"tty":true,"why":"scripted probe"}`},
 		{"no tools", "PROBE-PWD", nil, "STUB-ERROR: PROBE-PWD needs a shell tool, and none that the request offers fits"},
-		{"odd schema", "PROBE-RUN x", offer{tool("shell", "true")}, "STUB-ERROR: PROBE-RUN needs a shell tool, and none that the request offers fits"},
+		{
+			"odd schema", "PROBE-RUN x", offer{tool("shell", "true")},
+			"STUB-ERROR: PROBE-RUN needs a shell tool, and none that the request offers fits",
+		},
 		{"part of a word", "PROBE-READ a", offer{tool("thread", takes("path"))},
 			"STUB-ERROR: PROBE-READ needs a read or shell tool, and none that the request offers fits"},
 		{"nowhere for the text", "PROBE-WRITE a b", offer{tool("create_folder", takes("path"))},

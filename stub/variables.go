@@ -38,7 +38,8 @@ func groupNames(message, result *regexp.Regexp) []string {
 func variableNames(message, result *regexp.Regexp) []string {
 	names := []string{"message", "result"}
 	for i, name := range groupNames(message, result) {
-		if names = append(names, strconv.Itoa(i+1)); name != "" {
+		names = append(names, strconv.Itoa(i+1))
+		if name != "" {
 			names = append(names, name)
 		}
 	}
@@ -62,7 +63,8 @@ func (b bindings) lookup(name string) (value string, known bool) {
 	// Alternatives may share a name, and only the one that matched has a value.
 	for i, group := range b.groups {
 		if b.names[i] == name || strconv.Itoa(i+1) == name {
-			if known = true; group != "" {
+			known = true
+			if group != "" {
 				return group, true
 			}
 		}

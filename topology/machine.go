@@ -85,7 +85,8 @@ func (m *Machine) PrivatePaths() []string {
 	}
 	var paths []string
 	for _, p := range append(all, m.Private...) {
-		if p = path.Clean(p); !slices.Contains(paths, p) {
+		p = path.Clean(p)
+		if !slices.Contains(paths, p) {
 			paths = append(paths, p)
 		}
 	}

@@ -102,7 +102,8 @@ func (t *Topology) CheckLink(a, b string) error {
 	case a == b:
 		return refuse("name the machine at the other end", "%s has no link to itself", a)
 	case t.namespaceOwner(a) == t.namespaceOwner(b):
-		return refuse("remove network_mode, and put both on one network", "%s and %s share a network namespace, so no link lies between them", a, b)
+		return refuse("remove network_mode, and put both on one network",
+			"%s and %s share a network namespace, so no link lies between them", a, b)
 	case len(peers) == 0:
 		return refuse("put both on one network", "%s and %s share no network", a, b)
 	case !slices.Contains(peers, b):

@@ -41,7 +41,8 @@ func TestTraitsThatAreRefusedOrLeftOff(t *testing.T) {
 				said = err.Error()
 			}
 		}
-		if said += top.Warnings.Error(); !strings.HasPrefix(said, "f:1: ") || !strings.Contains(said, want) {
+		said += top.Warnings.Error()
+		if !strings.HasPrefix(said, "f:1: ") || !strings.Contains(said, want) {
 			t.Errorf("%s: got %q, want %q", given, said, want)
 		}
 	}

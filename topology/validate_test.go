@@ -19,18 +19,26 @@ func TestValidate(t *testing.T) {
 		{"engine", func(m *machine) { m.User = "a b" }, `engine: "a b" cannot be a login user`, "use a name such as dev, or a number"},
 		{"engine", func(m *machine) { m.User = ":staff" }, `engine: ":staff" cannot be a login user`, "use a name such as dev, or a number"},
 		{"engine", func(m *machine) { m.User = "a:b:c" }, `engine: "a:b:c" cannot be a login user`, "use a name such as dev, or a number"},
-		{"engine", func(m *machine) { m.Home = "/a:b" }, `engine: /etc/passwd cannot hold the home "/a:b"`, "choose a home without a colon or a newline"},
+		{
+			"engine", func(m *machine) { m.Home = "/a:b" },
+			`engine: /etc/passwd cannot hold the home "/a:b"`, "choose a home without a colon or a newline",
+		},
 		{"engine", func(m *machine) { m.Workspace = "work" }, `engine: the path "work" is not absolute`, "begin it with /"},
 		{"engine", func(m *machine) { m.Networks = nil },
 			"the engine engine has no network of its own, so nothing could reach it by name", "remove its network_mode"},
 		{"db", func(m *machine) { m.Private = []string{"data"} }, `db: the path "data" is not absolute`, "begin it with /"},
-		{"db", func(m *machine) { m.Role = topology.Model }, "db is a second model, after model", "keep one model: any number of clients can share it"},
+		{
+			"db", func(m *machine) { m.Role = topology.Model }, "db is a second model, after model",
+			"keep one model: any number of clients can share it",
+		},
 		{"db", func(m *machine) { m.Role = "boss" }, `db has the unknown role "boss"`, "use surface, engine, model or service"},
 		{"db", func(m *machine) { m.Image = topology.Image{} },
 			"service db has neither an image nor a build context", "add image: or build:, or give it a role under x-twomachine"},
 		{"db", func(m *machine) { m.Networks = on("back") }, "db is on the unknown network back", "declare it under networks"},
 		{"db", func(m *machine) {
-			m.Mounts = []topology.Mount{{Kind: topology.VolumeMount, Source: "data"}, {Kind: topology.VolumeMount}, {Kind: topology.BindMount, Source: "/x"}}
+			m.Mounts = []topology.Mount{
+				{Kind: topology.VolumeMount, Source: "data"}, {Kind: topology.VolumeMount}, {Kind: topology.BindMount, Source: "/x"},
+			}
 		}, "db mounts the unknown volume data", "declare it under volumes"},
 		{"db", func(m *machine) { m.DependsOn = []topology.Dependency{{Machine: "cache"}} },
 			"db depends on cache, which is not in the lab", "add that service, or remove the reference"},
@@ -44,7 +52,10 @@ func TestValidate(t *testing.T) {
 			`db has a mount of the unknown kind "tempfs"`, "use VolumeMount, BindMount or TmpfsMount"},
 		{"db", func(m *machine) { m.DependsOn = []topology.Dependency{{Machine: "engine", Condition: "healthy"}} },
 			`db waits for the unknown condition "healthy" of engine`, "use Started, Healthy or Completed"},
-		{"db", func(m *machine) { m.Container.IPC.Machine = "db" }, "db depends on itself, directly or through others", "remove one of the dependencies"},
+		{
+			"db", func(m *machine) { m.Container.IPC.Machine = "db" },
+			"db depends on itself, directly or through others", "remove one of the dependencies",
+		},
 	} {
 		top := withDefaults(t, usual(), "")
 		m := top.Machine(c.machine)

@@ -9,18 +9,22 @@ import (
 	"github.com/twomachine/twomachine/scenarios/scenariotest"
 )
 
-// The nightly run runs every scenario. Other runs load every scenario and run two.
-func TestGallery(t *testing.T) {
-	if labtest.Nightly {
-		scenariotest.Run(t, ".", scenariotest.Options{Strict: true})
-		return
-	}
+func TestEveryScenarioLoads(t *testing.T) {
 	files, err := scenarios.Find(".")
 	labtest.Must(t, err)
 	for _, file := range files {
 		s, err := scenarios.Load(t.Context(), file, compose.Options{})
 		labtest.Must(t, err)
 		labtest.Must(t, s.Close())
+	}
+}
+
+// The nightly run runs every scenario. Other runs run two.
+func TestGallery(t *testing.T) {
+	labtest.Client(t)
+	if labtest.Nightly {
+		scenariotest.Run(t, ".", scenariotest.Options{Strict: true})
+		return
 	}
 	scenariotest.Run(t, "scp-full-disk.txtar")
 	scenariotest.Run(t, "rsync-noisy-login.txtar")

@@ -15,6 +15,7 @@ import (
 const officialImage = "postgres:17"
 
 func TestScenarios(t *testing.T) {
+	labtest.Client(t)
 	if os.Getenv("POSTGRES_IMAGE") == "" {
 		t.Setenv("POSTGRES_IMAGE", localImage(t))
 	}

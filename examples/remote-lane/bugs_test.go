@@ -1,7 +1,6 @@
 package remotelane_test
 
 import (
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,8 +30,10 @@ var bugs = []struct {
 }{
 	{
 		name: "workspace-checked-on-surface", scenario: "path-law.txtar",
-		suite:       catch{"surface$ lane chat --host engine:projects/api --once PROBE-PWD", "stat /opt/surface-home/projects/api: no such file"},
-		coincidence: catch{`surface$ lane chat --host "engine:$engine_workspace" --once PROBE-PWD`, "stat /srv/engine-work/project: no such file"},
+		suite: catch{"surface$ lane chat --host engine:projects/api --once PROBE-PWD", "stat /opt/surface-home/projects/api: no such file"},
+		coincidence: catch{
+			`surface$ lane chat --host "engine:$engine_workspace" --once PROBE-PWD`, "stat /srv/engine-work/project: no such file",
+		},
 	},
 	{
 		name: "tilde-expanded-on-surface", scenario: "path-law.txtar",
@@ -75,11 +76,9 @@ func bugNames() (names []string) {
 }
 
 func TestSeededBugs(t *testing.T) {
+	labtest.Client(t)
 	seed(t, bugNames())
 	daemon, err := machines.Connect(t.Context(), machines.Options{Reuse: true})
-	if errors.Is(err, machines.ErrUnavailable) {
-		labtest.Unavailable(t, err.Error())
-	}
 	labtest.Must(t, err)
 	t.Cleanup(func() { labtest.Must(t, daemon.Close()) })
 

@@ -13,6 +13,7 @@ import (
 )
 
 func TestNightlyTheSuitePassesOnABusyHost(t *testing.T) {
+	labtest.Client(t)
 	for range runtime.NumCPU() {
 		// It ends with the test's context.
 		labtest.Must(t, exec.CommandContext(t.Context(), "sh", "-c", "while kill -0 $PPID; do :; done").Start())

@@ -3,7 +3,11 @@ package remotelane_test
 import (
 	"testing"
 
+	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/scenarios/scenariotest"
 )
 
-func TestScenarios(t *testing.T) { scenariotest.Run(t, ".", scenariotest.Options{Strict: true}) }
+func TestScenarios(t *testing.T) {
+	labtest.Client(t)
+	scenariotest.Run(t, ".", scenariotest.Options{Strict: true})
+}

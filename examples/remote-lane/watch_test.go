@@ -24,7 +24,8 @@ var watchedBugs = map[string]catch{
 		`? surface$ lane chat --host engine --once "PROBE-READ $told"`, "on /srv/surface-work/project/notes.txt, which is private to surface",
 	},
 	"journal-kept-on-surface": {
-		`? surface$ lane chat --host engine --session "$engine_home/talk.jsonl" --once PROBE-ECHO`, "on /opt/engine-home, which is private to engine",
+		`? surface$ lane chat --host engine --session "$engine_home/talk.jsonl" --once PROBE-ECHO`,
+		"on /opt/engine-home, which is private to engine",
 	},
 }
 
@@ -44,5 +45,6 @@ func TestWatchingCatchesAHiddenBug(t *testing.T) {
 }
 
 func TestWatchingAllowsWhatIsMeant(t *testing.T) {
+	labtest.Client(t)
 	scenariotest.Run(t, "path-law.txtar", scenariotest.Options{WatchPaths: true})
 }

@@ -12,7 +12,10 @@ import (
 	"github.com/twomachine/twomachine/scenarios/scenariotest"
 )
 
-func TestScenarios(t *testing.T) { scenariotest.Run(t, ".", scenariotest.Options{Strict: true}) }
+func TestScenarios(t *testing.T) {
+	labtest.Client(t)
+	scenariotest.Run(t, ".", scenariotest.Options{Strict: true})
+}
 
 func TestAShareThatLogsItsTokenFails(t *testing.T) {
 	labtest.Client(t)

@@ -59,7 +59,10 @@ func TestNothingOutsideTheDestinationChanges(t *testing.T) {
 		{"a folder through a link", []tar.Header{folder("."), link("l", outside), folder("l/new")}, escapes},
 		{"a folder's mode through a link", []tar.Header{folder("."), link("l", outside), folder("l")}, escapes},
 		{"a file over a link", []tar.Header{folder("."), link("l", outside+"/file"), file("l")}, "<nil>"},
-		{"a hard link", []tar.Header{folder("."), {Name: "h", Typeflag: tar.TypeLink, Linkname: outside + "/file"}}, "h is not a file, a folder or a symbolic link"},
+		{
+			"a hard link", []tar.Header{folder("."), {Name: "h", Typeflag: tar.TypeLink, Linkname: outside + "/file"}},
+			"h is not a file, a folder or a symbolic link",
+		},
 		{"dots after a folder", []tar.Header{folder("."), folder("d"), file("d/../../outside/file")}, escapes},
 		{"dots through a link that stays inside", []tar.Header{folder("."), link("l", "."), link("m", "l/.."), file("m/outside/file")}, escapes},
 		{"a link through a link", []tar.Header{folder("."), link("l", outside), link("l/file", "x")}, escapes},

@@ -12,7 +12,8 @@ import (
 )
 
 func newAnthropic(s settings) anthropic.Client {
-	return anthropic.NewClient(option.WithoutEnvironmentDefaults(), option.WithBaseURL(s.url), option.WithAPIKey(s.key), option.WithMaxRetries(s.retries))
+	return anthropic.NewClient(option.WithoutEnvironmentDefaults(),
+		option.WithBaseURL(s.url), option.WithAPIKey(s.key), option.WithMaxRetries(s.retries))
 }
 
 type messagesClient struct {

@@ -117,7 +117,8 @@ func turn(ctx context.Context, c client, message string) (string, error) {
 	text := ""
 	for range 10 {
 		got, err := c.next(ctx)
-		if text += got.text; err != nil {
+		text += got.text
+		if err != nil {
 			return text, err
 		}
 		if got.inputTokens == 0 || got.outputTokens == 0 {

@@ -26,7 +26,8 @@ type chatClient struct {
 func newChat(s settings) client {
 	c := &chatClient{settings: s, sdk: newOpenAI(s), params: openai.ChatCompletionNewParams{Model: stub.ModelID}}
 	for _, t := range tools {
-		c.params.Tools = append(c.params.Tools, openai.ChatCompletionFunctionTool(openai.FunctionDefinitionParam{Name: t.name, Parameters: t.schema()}))
+		c.params.Tools = append(c.params.Tools,
+			openai.ChatCompletionFunctionTool(openai.FunctionDefinitionParam{Name: t.name, Parameters: t.schema()}))
 	}
 	return c
 }
@@ -168,7 +169,8 @@ func TestOpenAIsOtherEndpoints(t *testing.T) {
 		Model: stub.ModelID, Input: responses.ResponseCompactParamsInputUnion{OfString: openai.String("PROBE-ECHO")},
 	})
 	must(t, err)
-	if model.ID != stub.ModelID || count.InputTokens != 3 || len(compacted.Output) != 2 || compacted.Output[1].AsCompaction().EncryptedContent == "" {
+	if model.ID != stub.ModelID || count.InputTokens != 3 || len(compacted.Output) != 2 ||
+		compacted.Output[1].AsCompaction().EncryptedContent == "" {
 		t.Errorf("got %s, %s and %s", model.RawJSON(), count.RawJSON(), compacted.RawJSON())
 	}
 	if got := r.Counts(); got != (stub.Counts{Side: 2}) {

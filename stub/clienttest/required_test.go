@@ -31,7 +31,8 @@ func missing(v reflect.Value) (names []string) {
 		return nil
 	}
 	if variant := v.MethodByName("AsAny"); variant.IsValid() {
-		if v = variant.Call(nil)[0].Elem(); !v.IsValid() {
+		v = variant.Call(nil)[0].Elem()
+		if !v.IsValid() {
 			return []string{"a known type in " + decoded.RawJSON()}
 		}
 	}
@@ -60,7 +61,9 @@ func wantComplete[T any](t *testing.T, data string) {
 // wantCompleteReplies asks for text and a call of the tool, whole and streamed.
 func wantCompleteReplies[Whole, Event any](t *testing.T, path, tool string) {
 	t.Helper()
-	model := stub.New(stub.Options{Script: stub.Script{Rules: []stub.Rule{{Replies: []stub.Reply{{Text: "a", Calls: []stub.Call{{Run: "b"}}}}}}}})
+	model := stub.New(stub.Options{
+		Script: stub.Script{Rules: []stub.Rule{{Replies: []stub.Reply{{Text: "a", Calls: []stub.Call{{Run: "b"}}}}}}},
+	})
 	ask := func(stream bool) string {
 		body := fmt.Sprintf(`{"stream": %t, "input": "go", "messages": [{"role": "user", "content": "go"}], "tools": [%s]}`, stream, tool)
 		reply := httptest.NewRecorder()

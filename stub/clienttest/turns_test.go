@@ -95,7 +95,8 @@ func wantAPIError(t *testing.T, r rig, status int, openAIType, anthropicType, me
 	if e, ok := errors.AsType[*openai.Error](err); ok && e.StatusCode == status && e.Type == openAIType && e.Message == message {
 		return
 	}
-	if e, ok := errors.AsType[*anthropic.Error](err); ok && e.StatusCode == status && string(e.Type()) == anthropicType && e.Message == message {
+	if e, ok := errors.AsType[*anthropic.Error](err); ok && e.StatusCode == status &&
+		string(e.Type()) == anthropicType && e.Message == message {
 		return
 	}
 	t.Errorf("got %v, want status %d and %q", err, status, message)
@@ -126,7 +127,8 @@ func TestACutReply(t *testing.T) {
 
 func TestBrokenJSON(t *testing.T) {
 	everyWay(t, always(stub.Reply{Text: "one two", BrokenJSON: true}), func(t *testing.T, r rig) {
-		if _, err := turn(t.Context(), r.client(), "go"); err == nil || !strings.Contains(strings.ToLower(err.Error()), "json") && !strings.Contains(err.Error(), "invalid character") {
+		_, err := turn(t.Context(), r.client(), "go")
+		if err == nil || !strings.Contains(strings.ToLower(err.Error()), "json") && !strings.Contains(err.Error(), "invalid character") {
 			t.Errorf("got %v, want an error of parsing", err)
 		}
 	})

@@ -19,6 +19,7 @@ func (r *rig) stored(pattern string) string {
 }
 
 func TestAttachmentsGoWithTheNextMessageAlone(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	files := map[string]string{"a photo.png": "\x89PNG\r\n\x00\xff", "empty": ""}
 	for name, data := range files {
@@ -26,7 +27,8 @@ func TestAttachmentsGoWithTheNextMessageAlone(t *testing.T) {
 	}
 	j := r.start("/attach in/a photo.png\n/attach  ~/in/empty\n/attach in/empty\nPROBE-ECHO one\nPROBE-ECHO two\n", "chat", "--host", "engine")
 	j.wait(0)
-	want := fmt.Sprintf("STUB-REPLY: PROBE-ECHO one\nAttached file: %q\nAttached file: %q\nSTUB-REPLY: PROBE-ECHO two\n", r.stored("a photo.png"), r.stored("empty"))
+	want := fmt.Sprintf("STUB-REPLY: PROBE-ECHO one\nAttached file: %q\nAttached file: %q\nSTUB-REPLY: PROBE-ECHO two\n",
+		r.stored("a photo.png"), r.stored("empty"))
 	if got := j.stdout.String(); got != want {
 		t.Errorf("stdout is %q, want %q", got, want)
 	}
@@ -39,6 +41,7 @@ func TestAttachmentsGoWithTheNextMessageAlone(t *testing.T) {
 }
 
 func TestAFileNameIsKeptAndShownSafely(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	const name = "a\x1b]0;title\a\xff.txt"
 	put(t, r.surface+"/"+name, "text")
@@ -50,6 +53,7 @@ func TestAFileNameIsKeptAndShownSafely(t *testing.T) {
 }
 
 func TestAFailedAttachmentDoesNotEndTheChat(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	put(t, r.surface+"/huge", "")
 	must(t, os.Truncate(r.surface+"/huge", maxAttachment+1))
@@ -71,6 +75,7 @@ func TestAFailedAttachmentDoesNotEndTheChat(t *testing.T) {
 }
 
 func TestFilesOfOneNameAreBothKept(t *testing.T) {
+	t.Parallel()
 	home, paths := t.TempDir(), map[string]string{}
 	for _, data := range []string{"one", "two"} {
 		path, err := (&attachment{Name: "notes", Data: []byte(data)}).store(home)
@@ -83,6 +88,7 @@ func TestFilesOfOneNameAreBothKept(t *testing.T) {
 }
 
 func TestAnAttachmentsNameIsNotAPath(t *testing.T) {
+	t.Parallel()
 	for _, name := range []filePath{"", ".", "..", "../up", "a/b", "/top"} {
 		_, err := (&attachment{Name: name}).store(t.TempDir())
 		wantText(t, fmt.Sprint(err), "is not the name of a file")

@@ -28,14 +28,16 @@ func parseChat(args []string) (chatOptions, error) {
 	host := flags.String("host", "", "")
 	flags.StringVar(&opts.session, "session", "", "")
 	flags.Func("once", "", func(text string) error {
-		if opts.once = text; strings.TrimSpace(text) == "" {
+		opts.once = text
+		if strings.TrimSpace(text) == "" {
 			return errors.New("the message is empty")
 		}
 		return nil
 	})
 	flags.BoolVar(&opts.persistent, "persistent", false, "")
 	flags.Func("patience", "", func(text string) (err error) {
-		if opts.redialTimeout, err = time.ParseDuration(text); err != nil || opts.redialTimeout <= 0 {
+		opts.redialTimeout, err = time.ParseDuration(text)
+		if err != nil || opts.redialTimeout <= 0 {
 			return errors.New("want a time above zero, such as 90s")
 		}
 		return nil

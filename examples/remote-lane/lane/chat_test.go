@@ -11,6 +11,7 @@ import (
 )
 
 func TestOneTurn(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	j := r.once("engine", "PROBE-ECHO hello")
 	j.wantReply("STUB-REPLY: PROBE-ECHO hello")
@@ -26,12 +27,14 @@ func TestOneTurn(t *testing.T) {
 }
 
 func TestEachLineIsAMessageOfOneConversation(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.start("PROBE-ECHO one\n\nPROBE-ECHO two", "chat", "--host", "engine").wantReply("STUB-REPLY: PROBE-ECHO one\nSTUB-REPLY: PROBE-ECHO two")
 	wantText(t, r.model.Requests()[1].Text, "STUB-REPLY: PROBE-ECHO one")
 }
 
 func TestWorkspaceIsResolvedOnTheEngine(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	put(t, r.home+"/api/file", "")
 	put(t, r.surface+"/sketches/file", "")
@@ -51,6 +54,7 @@ func TestWorkspaceIsResolvedOnTheEngine(t *testing.T) {
 }
 
 func TestWordsSurviveAnyCharacters(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	const odd = "a b'c\"d $(echo no) `x` \\ * ; %41 ?# é\n~."
 	put(t, r.home+"/"+odd+"\xff/file", "found")
@@ -60,6 +64,7 @@ func TestWordsSurviveAnyCharacters(t *testing.T) {
 }
 
 func TestTools(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	put(t, r.home+"/note", "at home")
 	put(t, r.workspace+"/big", strings.Repeat("x", 2*maxOutput))
@@ -78,6 +83,7 @@ func TestTools(t *testing.T) {
 }
 
 func TestSurfacesShareAConversation(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.model.Hold()
 	jobs := make([]*job, 4)
@@ -96,18 +102,23 @@ func TestSurfacesShareAConversation(t *testing.T) {
 }
 
 func TestLoginNoiseIsIgnored(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.profile(`echo Welcome; echo '{"motd": 1}'; printf 'no newline'`)
 	r.once("engine", "PROBE-ECHO").wantReply("STUB-REPLY: PROBE-ECHO")
 }
 
 func TestFailuresSayWhere(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ name, host, profile, want string }{
 		{"unknown host", "nowhere", "", "no engine answered on nowhere: ssh: exit status 255"},
 		{"not installed", "engine", "PATH=/absent", "no engine answered on engine: ssh: exit status 127"},
 		{"no key", "engine", "unset OPENROUTER_API_KEY", "engine: OPENROUTER_API_KEY is not set"},
 		{"newer engine", "engine", `echo '{"welcome": {"version": 7}}'; exit`, "the surface speaks protocol 2 and the engine 7"},
-		{"lost link", "engine", `read -r l; echo '{"welcome": {"version": 2}}'; read -r l; exit 255`, "the link to engine was lost: ssh: exit status 255"},
+		{
+			"lost link", "engine", `read -r l; echo '{"welcome": {"version": 2}}'; read -r l; exit 255`,
+			"the link to engine was lost: ssh: exit status 255",
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := newRig(t)
@@ -118,6 +129,7 @@ func TestFailuresSayWhere(t *testing.T) {
 }
 
 func TestAFailedTurnDoesNotEndTheChat(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.profile("OPENROUTER_BASE_URL=$OPENROUTER_BASE_URL?")
 	j := r.start("one\ntwo\n", "chat", "--host", "engine", "--session", "talk")
@@ -129,6 +141,7 @@ func TestAFailedTurnDoesNotEndTheChat(t *testing.T) {
 }
 
 func TestToolsEndWithTheSurface(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	j := r.once("engine", "PROBE-RUN sleep 600 & echo $! > new; mv new pid; wait")
 	eventually(t, "the tool runs", func() bool {

@@ -51,7 +51,8 @@ func (c *conversation) turn(ctx context.Context, text string, emit func(event)) 
 		}
 		turn = append(turn, reply)
 		if len(reply.ToolCalls) == 0 {
-			if err = c.journal.append(turn); err == nil {
+			err = c.journal.append(turn)
+			if err == nil {
 				c.attached = nil
 			}
 			return err

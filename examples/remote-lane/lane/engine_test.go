@@ -12,6 +12,7 @@ import (
 )
 
 func TestKeyIsABearerTokenAndStaysOutOfErrors(t *testing.T) {
+	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 		fmt.Fprintf(w, `{"error": {"message": "%s got %s"}}`, r.URL.Path, r.Header.Get("Authorization"))
@@ -26,6 +27,7 @@ func events(data ...string) io.Reader {
 }
 
 func TestToolCallsArePiecedTogether(t *testing.T) {
+	t.Parallel()
 	got, err := readReply(events(
 		`{"choices": [{"delta": {"content": "Looking."}}]}`,
 		`{"choices": [{"delta": {"tool_calls": [{"index": 0, "id": "a", "function": {"name": "read", "arguments": "{"}}]}}]}`,
@@ -42,6 +44,7 @@ func TestToolCallsArePiecedTogether(t *testing.T) {
 }
 
 func TestBrokenReplies(t *testing.T) {
+	t.Parallel()
 	for data, want := range map[string]string{
 		`{"choices": [{"delta": {"content": "half"}}]}`:            "the model's reply was cut short",
 		`{"error": {"message": "overloaded"}}`:                     "the model failed: overloaded",
@@ -54,6 +57,7 @@ func TestBrokenReplies(t *testing.T) {
 }
 
 func TestJournalKeepsConcurrentTurnsWhole(t *testing.T) {
+	t.Parallel()
 	j := journal(t.TempDir() + "/talk")
 	const writers = 16
 	var wg sync.WaitGroup
@@ -78,6 +82,7 @@ func TestJournalKeepsConcurrentTurnsWhole(t *testing.T) {
 }
 
 func TestJournalSurvivesACutLine(t *testing.T) {
+	t.Parallel()
 	for _, cut := range []string{`{"tu`, `{"turn":[{"role":"us`} {
 		name := t.TempDir() + "/talk"
 		put(t, name, cut)
@@ -92,6 +97,7 @@ func TestJournalSurvivesACutLine(t *testing.T) {
 }
 
 func TestAnotherKindOfFileIsNotAJournal(t *testing.T) {
+	t.Parallel()
 	name := t.TempDir() + "/notes.txt"
 	put(t, name, "buy milk\n")
 	_, err := openJournal(name)

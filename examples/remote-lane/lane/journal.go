@@ -80,7 +80,8 @@ func (j journal) append(turn []message) error {
 	if err != nil {
 		return err
 	}
-	if err = endLine(f); err == nil {
+	err = endLine(f)
+	if err == nil {
 		err = writeLine(f, entry{Turn: turn, Time: time.Now().UTC()})
 	}
 	return errors.Join(err, f.Sync(), f.Close())

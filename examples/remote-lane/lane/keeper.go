@@ -53,7 +53,8 @@ func (w *worker) serveAll(ctx context.Context, listener net.Listener, linger tim
 		if next.err != nil {
 			return next.err
 		}
-		if next = w.serveUntilReplaced(ctx, next.value, links); w.dismissed || w.conv == nil {
+		next = w.serveUntilReplaced(ctx, next.value, links)
+		if w.dismissed || w.conv == nil {
 			return nil
 		}
 	}

@@ -66,7 +66,8 @@ func readSequence(in *bufio.Reader) (key, error) {
 		if b < ' ' || b > '~' { // it was no sequence, and this is a key of its own
 			return keyUnknown, in.UnreadByte()
 		}
-		if sequence = append(sequence, b); b >= '@' {
+		sequence = append(sequence, b)
+		if b >= '@' {
 			if k, known := sequenceKeys[string(sequence)]; known {
 				return k, nil
 			}

@@ -14,7 +14,8 @@ import (
 func chatByLine(ctx context.Context, c *client, in io.Reader) error {
 	input := bufio.NewReader(in)
 	lines := readEach(ctx, func() (string, error) { return input.ReadString('\n') })
-	for failed := 0; ; {
+	failed := 0
+	for {
 		var line reading[string]
 		select {
 		case line = <-lines:

@@ -192,7 +192,8 @@ func wantText(t *testing.T, got, want string) {
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	limit := time.After(time.Minute)
-	for poll := time.Tick(5 * time.Millisecond); !holds(); {
+	poll := time.Tick(5 * time.Millisecond)
+	for !holds() {
 		select {
 		case <-poll:
 		case <-limit:
@@ -202,6 +203,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 }
 
 func TestBadUsage(t *testing.T) {
+	t.Parallel()
 	for args, want := range map[string]string{
 		"":                                 "no command was given",
 		"talk":                             `unknown command "talk"`,
@@ -226,6 +228,7 @@ func TestBadUsage(t *testing.T) {
 }
 
 func TestHelp(t *testing.T) {
+	t.Parallel()
 	for _, args := range []string{"--help", "chat -h"} {
 		var stdout strings.Builder
 		if status := run(strings.Fields(args), console{out: &stdout}); status != 0 || stdout.String() != usage {
@@ -235,6 +238,7 @@ func TestHelp(t *testing.T) {
 }
 
 func TestParseTarget(t *testing.T) {
+	t.Parallel()
 	for text, want := range map[string]target{
 		"engine":            {"engine", ""},
 		"engine:":           {"engine", ""},

@@ -51,6 +51,7 @@ func (r *rig) heldTurn(more ...string) *job {
 }
 
 func TestACutTurnCompletesOnce(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	j := r.heldTurn()
 	for cuts := 1; cuts <= 3; cuts++ {
@@ -66,6 +67,7 @@ func TestACutTurnCompletesOnce(t *testing.T) {
 }
 
 func TestALinkThatDiesInsideEveryEvent(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	// Each link passes the empty line, the welcome, one event and part of the next.
 	r.profile(`lane engine | { for n in 1 2 3; do read -r l; printf '%s\n' "$l"; done; read -r l; printf %.5s "$l"; kill -9 $$; }`)
@@ -80,6 +82,7 @@ func TestALinkThatDiesInsideEveryEvent(t *testing.T) {
 }
 
 func TestALinkThatDiesInsideAnAttachment(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	data := strings.Repeat("\x00\xff", 200_000)
 	put(t, r.surface+"/big", data)
@@ -95,6 +98,7 @@ func TestALinkThatDiesInsideAnAttachment(t *testing.T) {
 }
 
 func TestRediallingGoesOnUntilTheHostAnswers(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	j := r.heldTurn()
 	put(t, r.home+"/down", "")
@@ -109,6 +113,7 @@ func TestRediallingGoesOnUntilTheHostAnswers(t *testing.T) {
 }
 
 func TestPatienceRunsOut(t *testing.T) {
+	t.Parallel()
 	for name, login := range map[string]string{
 		"refused":  "exit 255",
 		"silent":   "exec cat 3>&1 >/dev/null",
@@ -129,6 +134,7 @@ func TestPatienceRunsOut(t *testing.T) {
 }
 
 func TestADeadEngineIsNotReplaced(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	j := r.heldTurn()
 	r.kill("keeper.pid", syscall.SIGKILL)
@@ -138,6 +144,7 @@ func TestADeadEngineIsNotReplaced(t *testing.T) {
 }
 
 func TestAnInterruptEndsAPersistentEngine(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	j := r.heldTurn()
 	must(t, j.cmd.Process.Signal(os.Interrupt))
@@ -147,12 +154,14 @@ func TestAnInterruptEndsAPersistentEngine(t *testing.T) {
 }
 
 func TestARefusalEndsAPersistentEngine(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.once("engine:absent", "PROBE-PWD", "--persistent").wantFailure("the workspace " + r.home + "/absent does not exist")
 	r.awaitNoKeeper()
 }
 
 func TestTheSocketIsPrivateAndFitsAnyHome(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	home := filepath.Join(r.home, strings.Repeat("long", 50))
 	must(t, os.MkdirAll(home+"/.lane/run", 0o755))

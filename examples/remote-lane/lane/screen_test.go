@@ -8,6 +8,7 @@ import (
 )
 
 func TestPrintable(t *testing.T) {
+	t.Parallel()
 	for text, want := range map[string]string{
 		"plain é 世\n\t\ufffd":   "plain é 世\n\t\ufffd",
 		"\x1b[2J\r\b\a\x00\x7f": `\x1b[2J\x0d\x08\x07\x00\x7f`,
@@ -24,6 +25,7 @@ func TestPrintable(t *testing.T) {
 }
 
 func TestWrap(t *testing.T) {
+	t.Parallel()
 	for text, want := range map[string][]string{
 		"one two three":  {"one", "two", "three"},
 		"ab cd ef":       {"ab cd", "ef"},
@@ -44,7 +46,8 @@ func newScreen(columns, rows int) *screen {
 
 // typeIn presses the keys that a terminal sends as these bytes.
 func (s *screen) typeIn(sent string) {
-	for in := bufio.NewReader(strings.NewReader(sent)); ; {
+	in := bufio.NewReader(strings.NewReader(sent))
+	for {
 		k, err := readKey(in)
 		if err != nil {
 			return
@@ -61,6 +64,7 @@ func wantRows(t *testing.T, s *screen, want ...string) {
 }
 
 func TestEditing(t *testing.T) {
+	t.Parallel()
 	for sent, want := range map[string]string{
 		"héllo\x7f\x7fp":                 "hélp",
 		"ac\x1b[Db\x1bOCd":               "abcd",
@@ -73,13 +77,15 @@ func TestEditing(t *testing.T) {
 		"a\x1b[":                         "a",
 	} {
 		s := newScreen(80, 24)
-		if s.typeIn(sent + "\r"); !slices.Equal(s.queue, []string{want}) || s.leaving {
+		s.typeIn(sent + "\r")
+		if !slices.Equal(s.queue, []string{want}) || s.leaving {
 			t.Errorf("%q entered %q (leaving: %v), want %q", sent, s.queue, s.leaving, want)
 		}
 	}
 }
 
 func TestALongInputLineFollowsTheCursor(t *testing.T) {
+	t.Parallel()
 	s := newScreen(8, 1)
 	for _, c := range []struct {
 		sent, row string
@@ -93,6 +99,7 @@ func TestALongInputLineFollowsTheCursor(t *testing.T) {
 }
 
 func TestResizingAndScrolling(t *testing.T) {
+	t.Parallel()
 	s := newScreen(12, 4)
 	s.transcript.reply("first second third fourth fifth sixth")
 	wantRows(t, s, "third fourth", "fifth sixth", " far: ready ", "> ")
@@ -105,6 +112,7 @@ func TestResizingAndScrolling(t *testing.T) {
 }
 
 func TestANoteDoesNotSplitAReply(t *testing.T) {
+	t.Parallel()
 	s := newScreen(11, 5)
 	s.transcript.reply("one ")
 	s.transcript.note("cut")
@@ -115,6 +123,7 @@ func TestANoteDoesNotSplitAReply(t *testing.T) {
 }
 
 func TestEveryFrameIsPrintableAndHasItsRows(t *testing.T) {
+	t.Parallel()
 	const hostile = "世\x1b[2J\u009b\r\n\t\u202e"
 	for columns := 1; columns <= 12; columns++ {
 		for rows := 1; rows <= 30; rows++ {

@@ -30,7 +30,9 @@ func (r *rig) onTerminal(args ...string) *terminalJob {
 	must(r.t, err)
 	r.t.Cleanup(func() { device.Close() })
 
-	s := &terminalJob{job: r.lane(append([]string{"chat", "--host", "engine"}, args...)...), keyboard: keyboard, device: device, drained: make(chan struct{})}
+	s := &terminalJob{
+		job: r.lane(append([]string{"chat", "--host", "engine"}, args...)...), keyboard: keyboard, device: device, drained: make(chan struct{}),
+	}
 	s.settings = s.termios()
 	s.cmd.Stdin, s.cmd.Stdout = device, device
 	must(r.t, s.cmd.Start())
@@ -70,6 +72,7 @@ func (s *terminalJob) leave(status int) (drawn string) {
 }
 
 func TestLinesWaitForATurnThatIsCut(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.model.Hold()
 	s := r.onTerminal("--persistent")
@@ -89,6 +92,7 @@ func TestLinesWaitForATurnThatIsCut(t *testing.T) {
 }
 
 func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		end    func(*rig, *terminalJob)
 		status int
@@ -112,6 +116,7 @@ func TestEveryWayOutRestoresTheTerminal(t *testing.T) {
 }
 
 func TestAReplyCannotCommandTheTerminal(t *testing.T) {
+	t.Parallel()
 	const command, shown = "\x1b]0;title\a", `ENGINE-READ: \x1b]0;title\x07`
 	r := newRig(t)
 	put(t, r.workspace+"/file", command)

@@ -71,7 +71,8 @@ func width(text string) (columns int) {
 // clip returns as much of the start of a printable line as fits.
 func clip(line string, columns int) string {
 	for i, r := range line {
-		if columns -= cells(r); columns < 0 {
+		columns -= cells(r)
+		if columns < 0 {
 			return line[:i]
 		}
 	}

@@ -53,7 +53,8 @@ func (w *work) follow(ctx context.Context, seen int, send func(event)) error {
 		for _, e := range events[seen:] {
 			send(e)
 		}
-		if seen = len(events); seen > 0 && (events[seen-1].Done || events[seen-1].Failure != "") {
+		seen = len(events)
+		if seen > 0 && (events[seen-1].Done || events[seen-1].Failure != "") {
 			return nil
 		}
 		select {

@@ -32,7 +32,8 @@ func (w *worker) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	requests := make(chan request)
 	go func() { hangUp(readRequests(ctx, in, requests)) }()
 
-	for greeted := false; ; {
+	greeted := false
+	for {
 		var req request
 		select {
 		case req = <-requests:
@@ -48,7 +49,8 @@ func (w *worker) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 			err = w.greet(req.Hello, send)
 			greeted = err == nil
 		case req.Task != nil && greeted:
-			if err = w.take(req.Task); err == nil {
+			err = w.take(req.Task)
+			if err == nil {
 				err = w.latest.follow(ctx, req.Task.Seen, send)
 			}
 		case req.Bye && greeted:
@@ -65,7 +67,8 @@ func (w *worker) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 
 // readRequests returns the reason why the requests ended, which is io.EOF at the end of the input.
 func readRequests(ctx context.Context, in io.Reader, requests chan<- request) error {
-	for dec := json.NewDecoder(in); ; {
+	dec := json.NewDecoder(in)
+	for {
 		var req request
 		if err := dec.Decode(&req); err != nil {
 			return fmt.Errorf("reading from the surface: %w", err)

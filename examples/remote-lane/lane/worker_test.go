@@ -38,6 +38,7 @@ func (r *rig) worker() *worker {
 const sayHello = `{"hello": {"version": 2}}`
 
 func TestWorkerRefusesWhatBreaksTheProtocol(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	near, far := net.Pipe()
 	served := make(chan error, 1)
@@ -72,6 +73,7 @@ func (r *rig) keep(linger time.Duration) (dial func() *peer, ended <-chan error)
 }
 
 func TestANewLinkReplacesOneThatSeemsAlive(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.model.Hold()
 	dial, ended := r.keep(time.Hour)
@@ -89,6 +91,7 @@ func TestANewLinkReplacesOneThatSeemsAlive(t *testing.T) {
 }
 
 func TestAnAbandonedEngineEnds(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.model.Hold()
 	dial, ended := r.keep(time.Millisecond)

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	passwd = "root:x:0:0:root:/root:/bin/bash\n# a comment\nweb:x:33:33::/var/www:/sbin/nologin\ndev:x:1000:100:Dev:/home/dev:\ntoor:x:0:0::/:/bin/bash\n"
-	group  = "root:x:0:\nweb:x:33:\nusers:x:100:dev\naudio:x:29:web,dev\ndevices:x:30:developer\n"
+	passwd = "root:x:0:0:root:/root:/bin/bash\n# a comment\nweb:x:33:33::/var/www:/sbin/nologin\ndev:x:1000:100:Dev:/home/dev:\n" +
+		"toor:x:0:0::/:/bin/bash\n"
+	group = "root:x:0:\nweb:x:33:\nusers:x:100:dev\naudio:x:29:web,dev\ndevices:x:30:developer\n"
 )
 
 // image makes a root folder with the two files, or with none.

@@ -15,7 +15,8 @@ func (u User) Do(f func() error) error {
 		runtime.UnlockOSThread()
 		return err
 	}
-	if err = cmp.Or(unix.Setgroups(u.Groups), setEffective(unix.SYS_SETRESGID, u.GID), setEffective(unix.SYS_SETRESUID, u.UID)); err == nil {
+	err = cmp.Or(unix.Setgroups(u.Groups), setEffective(unix.SYS_SETRESGID, u.GID), setEffective(unix.SYS_SETRESUID, u.UID))
+	if err == nil {
 		err = f()
 	}
 	// If root's permissions cannot be restored, the thread stays locked so that no other goroutine uses it.

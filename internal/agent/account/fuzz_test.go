@@ -15,7 +15,8 @@ func FuzzEnsure(f *testing.F) {
 	f.Add("app:x:5:5::/old:/bin/false\r\n", "")
 	f.Fuzz(func(t *testing.T, passwd, group string) {
 		dir := t.TempDir()
-		if err := errors.Join(os.Mkdir(dir+"/etc", 0o700), os.WriteFile(dir+"/etc/passwd", []byte(passwd), 0o600), os.WriteFile(dir+"/etc/group", []byte(group), 0o600)); err != nil {
+		if err := errors.Join(os.Mkdir(dir+"/etc", 0o700), os.WriteFile(dir+"/etc/passwd", []byte(passwd), 0o600),
+			os.WriteFile(dir+"/etc/group", []byte(group), 0o600)); err != nil {
 			t.Fatal(err)
 		}
 		db := account.DB(dir)
@@ -23,7 +24,8 @@ func FuzzEnsure(f *testing.F) {
 			return
 		}
 		// It is an error only if the image's own line for app is damaged.
-		if user, err := db.Lookup("app", nil); err == nil && (user.Name != "app" || user.Home != "/new") || err != nil && !strings.Contains(passwd+group, "app") {
+		user, err := db.Lookup("app", nil)
+		if err == nil && (user.Name != "app" || user.Home != "/new") || err != nil && !strings.Contains(passwd+group, "app") {
 			t.Errorf("found %+v, error %v", user, err)
 		}
 		for name, before := range map[string]string{"passwd": passwd, "group": group} {

@@ -133,7 +133,8 @@ func (k *keeper) change(number int, alter func(*peer)) error {
 		return fmt.Errorf("unknown peer %d", number)
 	}
 	before := p.treatment()
-	if alter(p); p.treatment() == before {
+	alter(p)
+	if p.treatment() == before {
 		return nil
 	}
 	return k.rules.replace(k.peers, k.catching > 0)
@@ -148,7 +149,8 @@ func (p *peer) treatment() treatment {
 
 func (k *keeper) setFaults(_ context.Context, f wire.Faults) (wire.None, error) {
 	return false, k.change(f.Peer, func(p *peer) {
-		if p.block = f.Block; p.arriving != nil {
+		p.block = f.Block
+		if p.arriving != nil {
 			p.arriving.setFaults(f)
 		}
 	})

@@ -51,7 +51,8 @@ func openQueue(number uint16) (*queue, error) {
 		netlink.Attribute{Type: configParams, Data: append(uint32s(headerRoom), copyPacket)},
 		netlink.Attribute{Type: configMaxLength, Data: uint32s(maxHeld)})
 	bind.Header.Flags |= netlink.Acknowledge
-	if _, err = conn.Execute(bind); err == nil {
+	_, err = conn.Execute(bind)
+	if err == nil {
 		err = errors.Join(conn.SetOption(netlink.NoENOBUFS, true), conn.SetReadBuffer(32<<20))
 	}
 	if err != nil {
@@ -97,7 +98,8 @@ func (q *queue) segment(cut bool) {
 	if !cut {
 		flags = flagGSO
 	}
-	q.send(q.message(msgConfig, netlink.Attribute{Type: configMask, Data: uint32s(flagGSO)}, netlink.Attribute{Type: configFlags, Data: uint32s(flags)}))
+	q.send(q.message(msgConfig, netlink.Attribute{Type: configMask, Data: uint32s(flagGSO)},
+		netlink.Attribute{Type: configFlags, Data: uint32s(flags)}))
 }
 
 // setVerdict gives one packet its verdict.

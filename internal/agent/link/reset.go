@@ -99,12 +99,16 @@ func (r *resetter) take(p packet) {
 		r.queue.setVerdict(p.id, verdictAccept)
 		return
 	}
-	if r.queue.setVerdict(p.id, verdictDrop); !r.live[p.flow] {
+	r.queue.setVerdict(p.id, verdictDrop)
+	if !r.live[p.flow] {
 		return
 	}
 	if p.flags&flagRST == 0 {
 		_ = errors.Join(inject(p.flow, p.ack, flagRST), probe(p.flow)) // the next round reports a failure
-	} else if delete(r.live, p.flow); len(r.live) == 0 {
+		return
+	}
+	delete(r.live, p.flow)
+	if len(r.live) == 0 {
 		r.ended <- struct{}{}
 	}
 }

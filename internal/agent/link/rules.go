@@ -38,7 +38,9 @@ func newRuleset() (*ruleset, error) {
 	}
 	r.conn.AddTable(r.table)
 	hook := func(name string, at *nftables.ChainHook) *nftables.Chain {
-		return r.conn.AddChain(&nftables.Chain{Name: name, Table: r.table, Type: nftables.ChainTypeFilter, Hooknum: at, Priority: nftables.ChainPriorityRaw})
+		return r.conn.AddChain(&nftables.Chain{
+			Name: name, Table: r.table, Type: nftables.ChainTypeFilter, Hooknum: at, Priority: nftables.ChainPriorityRaw,
+		})
 	}
 	r.arrival = hook("arrival", nftables.ChainHookPrerouting)
 	r.input = hook("input", nftables.ChainHookInput)
@@ -87,7 +89,8 @@ func (r *ruleset) addQueue(number uint16) (err error) {
 	binary.NativeEndian.PutUint16(info[2:], 1)
 	for _, way := range []expr.Any{&expr.Target{Name: "NFQUEUE", Rev: 3, Info: &info}, &expr.Queue{Num: number}} {
 		r.add(r.conn.AddChain(&nftables.Chain{Name: queueChain(number), Table: r.table}), []expr.Any{way})
-		if err = r.flush(); err == nil {
+		err = r.flush()
+		if err == nil {
 			break
 		}
 	}

@@ -50,7 +50,8 @@ type meter struct {
 func (m *meter) isFull() bool { return m.count >= m.limit }
 
 func (m *meter) add(n int64) {
-	if m.count += n; m.isFull() {
+	m.count += n
+	if m.isFull() {
 		close(m.full)
 	}
 }
@@ -82,7 +83,8 @@ func (s *shaper) update(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	wasHolding := s.isHolding()
-	if change(); wasHolding && len(s.waiting) > 0 {
+	change()
+	if wasHolding && len(s.waiting) > 0 {
 		// Time spent holding packets must not allow a burst above the rate.
 		s.sentUntil = later(s.sentUntil, time.Now().Add(-s.faults.Delay))
 	}

@@ -48,8 +48,9 @@ func decimalComma() []byte {
 // time from October to April.
 func SetTimezone(root, name string) error {
 	zone, local := filepath.Join("/usr/share/zoneinfo", name), filepath.Join(root, "etc/localtime")
-	if _, err := os.Stat(filepath.Join(root, zone)); err != nil {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(filepath.Join(root, zone)), 0o755), os.WriteFile(filepath.Join(root, zone), adelaide(), 0o644)); err != nil {
+	file := filepath.Join(root, zone)
+	if _, err := os.Stat(file); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, adelaide(), 0o644)); err != nil {
 			return err
 		}
 	}

@@ -29,7 +29,8 @@ func isListed(list []byte, key ssh.PublicKey) bool {
 		if err != nil {
 			return false
 		}
-		if list = rest; len(options) == 0 && bytes.Equal(listed.Marshal(), key.Marshal()) {
+		list = rest
+		if len(options) == 0 && bytes.Equal(listed.Marshal(), key.Marshal()) {
 			return true
 		}
 	}

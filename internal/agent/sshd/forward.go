@@ -217,7 +217,8 @@ func (f *forwarder) close() {
 			_ = l.Close()
 		}
 	}
-	if f.listeners = nil; f.agentDir != "" {
+	f.listeners = nil
+	if f.agentDir != "" {
 		_ = f.user.Do(func() error { return os.RemoveAll(f.agentDir) }) // it is only a temporary folder
 	}
 }

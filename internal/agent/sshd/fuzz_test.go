@@ -36,7 +36,8 @@ func FuzzSFTP(f *testing.F) {
 			if errors.Is(err, errShortRequest) {
 				return nil
 			}
-			if err != nil || len(reply) > 4+maxPacket || int(binary.BigEndian.Uint32(reply)) != len(reply)-4 || binary.BigEndian.Uint32(reply[5:]) != id {
+			if err != nil || len(reply) > 4+maxPacket ||
+				int(binary.BigEndian.Uint32(reply)) != len(reply)-4 || binary.BigEndian.Uint32(reply[5:]) != id {
 				t.Fatalf("the reply is %.40x, error %v", reply, err)
 			}
 			return reply[9:]

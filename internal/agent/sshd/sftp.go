@@ -25,7 +25,8 @@ const SFTPCommand = "sftp-server"
 // them.
 func ServeSFTP() error {
 	s := &sftpServer{handles: map[string]*sftpHandle{}, users: map[uint32]string{}, groups: map[uint32]string{}}
-	for in := bufio.NewReader(os.Stdin); ; {
+	in := bufio.NewReader(os.Stdin)
+	for {
 		request, err := readRequest(in)
 		if errors.Is(err, io.EOF) {
 			return nil

@@ -20,7 +20,8 @@ func (s *sftpServer) readdir(r *sftpRequest) sftpReply {
 	for count == 0 {
 		if h.listed || h.file == nil {
 			var err error
-			if names, err = h.file.Readdirnames(batch); len(names) == 0 {
+			names, err = h.file.Readdirnames(batch)
+			if len(names) == 0 {
 				return statusReply(err)
 			}
 		}
@@ -73,7 +74,8 @@ func (s *sftpServer) namesByID(r *sftpRequest) sftpReply {
 	reply := sftpReply{kind: packetExtendedReply}
 	for _, nameOf := range []func(uint32) string{s.userName, s.groupName} {
 		var names sftpReply
-		for ids := sftpRequest(r.bytes()); len(ids) > 0; {
+		ids := sftpRequest(r.bytes())
+		for len(ids) > 0 {
 			names = names.text(nameOf(ids.uint32()))
 		}
 		reply = reply.bytes(names.body)

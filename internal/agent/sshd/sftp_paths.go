@@ -79,12 +79,14 @@ func nameReply(name string, err error) sftpReply {
 // element may be absent, since clients resolve what they are about to create.
 func resolvePath(name string) (resolved string, err error) {
 	const maxLinks = 40
-	if resolved = "/"; !path.IsAbs(name) {
+	resolved = "/"
+	if !path.IsAbs(name) {
 		if resolved, err = unix.Getwd(); err != nil {
 			return "", err
 		}
 	}
-	for links := 0; name != ""; {
+	links := 0
+	for name != "" {
 		element, rest, more := strings.Cut(name, "/")
 		next := path.Join(resolved, element)
 		target, err := os.Readlink(next)
@@ -96,7 +98,8 @@ func resolvePath(name string) (resolved string, err error) {
 		case links == maxLinks:
 			return "", unix.ELOOP
 		default:
-			if links++; path.IsAbs(target) {
+			links++
+			if path.IsAbs(target) {
 				resolved = "/"
 			}
 			name = target + name[len(element):]

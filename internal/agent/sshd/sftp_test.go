@@ -117,16 +117,32 @@ func describeTree(t *testing.T, dir string) string {
 }
 
 func TestSFTPBatches(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the test takes several seconds")
+	}
 	for name, c := range map[string]struct{ batch, shows string }{
-		"removal":    {"rmdir f; rm empty; rmdir deep; rmdir lnk; rm absent; rm f/x; rm flink; rm dangling; rmdir sticky", "/empty 40"},
-		"resolution": {"cd lnk; pwd; cd ..; pwd; cd ../abs/er; pwd; cd ../../lnk/../..; pwd; cd dangling; cd loop; cd f; cd f/x; cd absent/x; cd /..; pwd", "home/deep/er\n"},
-		"listing":    {"ls; ls -la; ls -ln deep; ls -l lnk/..; ls many; ls -l f*; ls absent; ls loop/x", "café"},
-		"renaming":   {"rename -l f big; rename -l f new; rename -l deep empty; rename -l absent x; rename new big; rename deep empty; rename big many", "/empty/g "},
-		"links":      {"ln f hard; ln -s ../f deep/soft; ln -s f big; ln absent x; ln empty x", "/hard 100"},
-		"attributes": {"chmod 4711 f; chmod 600 flink; chmod -h 640 flink; chmod -h 640 big; chmod 600 absent; chown 7 big; chgrp -h 7 lnk; ls -l", "/f 100600"},
-		"upload":     {"put big up; put -pf big kept; put -r local/tree; put -rp local/tree again; put f absent/x; put f dangling; reput big part; mkdir new; mkdir f", "/tree/sub 40700"},
-		"download":   {"get big down; get -p big kept; get -rp deep local/deep; get empty x; get absent; get fifo x; reget big part", "/local/deep/g "},
-		"copy":       {"cp big copy; cp f deep/g; cp absent x; cp empty x", "/copy 100"},
+		"removal": {"rmdir f; rm empty; rmdir deep; rmdir lnk; rm absent; rm f/x; rm flink; rm dangling; rmdir sticky", "/empty 40"},
+		"resolution": {
+			"cd lnk; pwd; cd ..; pwd; cd ../abs/er; pwd; cd ../../lnk/../..; pwd; cd dangling; cd loop; cd f; cd f/x; cd absent/x; cd /..; pwd",
+			"home/deep/er\n",
+		},
+		"listing": {"ls; ls -la; ls -ln deep; ls -l lnk/..; ls many; ls -l f*; ls absent; ls loop/x", "café"},
+		"renaming": {
+			"rename -l f big; rename -l f new; rename -l deep empty; rename -l absent x; rename new big; rename deep empty; rename big many",
+			"/empty/g ",
+		},
+		"links": {"ln f hard; ln -s ../f deep/soft; ln -s f big; ln absent x; ln empty x", "/hard 100"},
+		"attributes": {
+			"chmod 4711 f; chmod 600 flink; chmod -h 640 flink; chmod -h 640 big; chmod 600 absent; chown 7 big; chgrp -h 7 lnk; ls -l", "/f 100600",
+		},
+		"upload": {
+			"put big up; put -pf big kept; put -r local/tree; put -rp local/tree again; put f absent/x; put f dangling; reput big part; " +
+				"mkdir new; mkdir f", "/tree/sub 40700",
+		},
+		"download": {
+			"get big down; get -p big kept; get -rp deep local/deep; get empty x; get absent; get fifo x; reget big part", "/local/deep/g ",
+		},
+		"copy": {"cp big copy; cp f deep/g; cp absent x; cp empty x", "/copy 100"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// A dash lets the batch go on after a failure.
@@ -207,7 +223,8 @@ func exchange(t *testing.T, server, dir string, requests ...sftpReply) (replies 
 	cmd := exec.CommandContext(t.Context(), server)
 	cmd.Dir, cmd.Stdin = dir, bytes.NewReader(input)
 	out, err := cmd.Output()
-	for in := bytes.NewReader(out); ; {
+	in := bytes.NewReader(out)
+	for {
 		reply, readErr := readRequest(in)
 		if errors.Is(readErr, io.EOF) {
 			return replies, err

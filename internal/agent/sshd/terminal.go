@@ -87,7 +87,8 @@ func setModes(device *os.File, modes []byte) error {
 			t.Cc[i] = byte(value % disabled)
 		}
 		for flags, bit := range map[*uint32]uint32{&t.Iflag: inputModes[code], &t.Lflag: localModes[code], &t.Oflag: outputModes[code]} {
-			if *flags &^= bit; value != 0 {
+			*flags &^= bit
+			if value != 0 {
 				*flags |= bit
 			}
 		}

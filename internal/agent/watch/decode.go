@@ -129,7 +129,8 @@ func readPath(thread int, address uint64) string {
 			break
 		}
 		text, _, ended := bytes.Cut(data, []byte{0})
-		if name = append(name, text...); ended {
+		name = append(name, text...)
+		if ended {
 			return string(name)
 		}
 		address += uint64(len(data))

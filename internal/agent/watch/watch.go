@@ -55,7 +55,9 @@ func Start(spawner *proc.Spawner, settings wire.Watch, report func(wire.WatchRep
 
 // selfTest checks that tracing works, so that a broken tracer is not mistaken for a run with no lookups.
 func (w *tracer) selfTest(spawner *proc.Spawner) error {
-	_, err := spawner.Start(proc.Spec{Args: []string{canary}, Dir: "/", Tag: proc.HelperTag, Stdio: [3]*os.File{os.Stdin, os.Stdout, os.Stderr}})
+	_, err := spawner.Start(proc.Spec{
+		Args: []string{canary}, Dir: "/", Tag: proc.HelperTag, Stdio: [3]*os.File{os.Stdin, os.Stdout, os.Stderr},
+	})
 	if _, tried := errors.AsType[*proc.ExecError](err); err != nil && !tried {
 		return err
 	}
@@ -80,7 +82,8 @@ func (w *tracer) observe(c proc.Call) {
 func (w *tracer) note(thread int, l wire.Lookup) {
 	p := proc.Owner(thread)
 	l.Program = p.Names()[0]
-	if l.ExecID, l.ViaSSH = p.Tag.Cause(); p.Tag == proc.ServerTag {
+	l.ExecID, l.ViaSSH = p.Tag.Cause()
+	if p.Tag == proc.ServerTag {
 		l.ExecID = announcedExecID(thread)
 	}
 	digest := sha256.Sum256(fmt.Appendf(nil, "%#v", l))

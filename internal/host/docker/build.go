@@ -38,7 +38,9 @@ var (
 
 // Build builds an image with the daemon's classic builder and returns the image's ID. write produces the build context,
 // which must contain plan.Dockerfile. A nil write means that plan.Context is a URL.
-func (c *Client) Build(ctx context.Context, plan topology.Build, platform string, write func(*tar.Writer) error, progress func(string)) (string, error) {
+func (c *Client) Build(
+	ctx context.Context, plan topology.Build, platform string, write func(*tar.Writer) error, progress func(string),
+) (string, error) {
 	var log tail.Buffer
 	var fetching bool
 	id, err := c.build(ctx, build.BuilderV1, plan, platform, write, func(m message) {
@@ -57,7 +59,9 @@ func (c *Client) Build(ctx context.Context, plan topology.Build, platform string
 	return id, nil
 }
 
-func (c *Client) build(ctx context.Context, builder build.BuilderVersion, plan topology.Build, platform string, write func(*tar.Writer) error, each func(message)) (string, error) {
+func (c *Client) build(
+	ctx context.Context, builder build.BuilderVersion, plan topology.Build, platform string, write func(*tar.Writer) error, each func(message),
+) (string, error) {
 	options := build.ImageBuildOptions{
 		Version: builder, Dockerfile: plan.Dockerfile, Target: plan.Target, Labels: plan.Labels, BuildArgs: map[string]*string{},
 		NetworkMode: plan.Network, ExtraHosts: plan.ExtraHosts, CacheFrom: plan.CacheFrom, ShmSize: plan.ShmSize,

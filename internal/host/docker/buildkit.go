@@ -16,7 +16,9 @@ import (
 
 // BuildWithBuildKit is like Build, but uses the daemon's BuildKit. It opens no session, so BuildKit has no credentials,
 // secrets or SSH agent. If BuildKit cannot fetch an image, the client pulls that image and retries the build.
-func (c *Client) BuildWithBuildKit(ctx context.Context, plan topology.Build, platform string, write func(*tar.Writer) error, progress func(string)) (string, error) {
+func (c *Client) BuildWithBuildKit(
+	ctx context.Context, plan topology.Build, platform string, write func(*tar.Writer) error, progress func(string),
+) (string, error) {
 	pulled := map[string]bool{}
 	for {
 		t := trace{progress: progress, shown: map[string]bool{}}

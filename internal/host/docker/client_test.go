@@ -69,13 +69,17 @@ func TestAnAPIVersionIsAgreed(t *testing.T) {
 		pinned, agreed string
 		refusal        []string
 	}{
-		"minimum 1.44":    {daemon: mockDaemon{"1.44", "1.53", "linux"}, agreed: "1.51"},
-		"maximum 1.41":    {daemon: mockDaemon{"1.12", "1.41", "linux"}, agreed: "1.41"},
-		"pinned":          {daemon: mockDaemon{"1.44", "1.53", "linux"}, pinned: "1.45", agreed: "1.45"},
-		"pinned too low":  {daemon: mockDaemon{"1.44", "1.53", "linux"}, pinned: "1.32", refusal: []string{"1.32", "1.44", "unset DOCKER_API_VERSION"}},
-		"pinned too high": {daemon: mockDaemon{"1.12", "1.41", "linux"}, pinned: "1.50", refusal: []string{"1.50", "1.41", "unset DOCKER_API_VERSION"}},
-		"none in common":  {daemon: mockDaemon{"1.60", "1.70", "linux"}, refusal: []string{"1.51", "1.60", "upgrade the older"}},
-		"not Linux":       {daemon: mockDaemon{"1.12", "1.41", "windows"}, refusal: []string{"it runs windows containers"}},
+		"minimum 1.44": {daemon: mockDaemon{"1.44", "1.53", "linux"}, agreed: "1.51"},
+		"maximum 1.41": {daemon: mockDaemon{"1.12", "1.41", "linux"}, agreed: "1.41"},
+		"pinned":       {daemon: mockDaemon{"1.44", "1.53", "linux"}, pinned: "1.45", agreed: "1.45"},
+		"pinned too low": {
+			daemon: mockDaemon{"1.44", "1.53", "linux"}, pinned: "1.32", refusal: []string{"1.32", "1.44", "unset DOCKER_API_VERSION"},
+		},
+		"pinned too high": {
+			daemon: mockDaemon{"1.12", "1.41", "linux"}, pinned: "1.50", refusal: []string{"1.50", "1.41", "unset DOCKER_API_VERSION"},
+		},
+		"none in common": {daemon: mockDaemon{"1.60", "1.70", "linux"}, refusal: []string{"1.51", "1.60", "upgrade the older"}},
+		"not Linux":      {daemon: mockDaemon{"1.12", "1.41", "windows"}, refusal: []string{"it runs windows containers"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			isolate(t)
@@ -101,7 +105,8 @@ func TestTheCurrentContextHasNoFallback(t *testing.T) {
 	}
 	stop()
 	_, err := connect(t, "")
-	dockertest.WantUnavailable(t, err, "no Docker daemon at "+host+` (from the Docker context "desk"): nothing answers there`, "fix: start Docker")
+	dockertest.WantUnavailable(t, err, "no Docker daemon at "+host+` (from the Docker context "desk"): nothing answers there`,
+		"fix: start Docker")
 }
 
 func TestAnUnknownSchemeIsRefused(t *testing.T) {

@@ -108,8 +108,9 @@ func TestObjectsAreMadeUsedAndRemovedByLabel(t *testing.T) {
 	labtest.Contains(t, string(must(io.ReadAll(stream))), "02:00:00:00:00:2a")
 	labtest.Contains(t, stderr.String(), "Read-only file system")
 
-	if err := c.Remove(ctx, docker.Object{Kind: docker.KindVolume, Name: name}); err == nil || !strings.Contains(err.Error(), "removing the volume "+name) {
-		t.Errorf("removing a volume in use: got %v", err)
+	removeErr := c.Remove(ctx, docker.Object{Kind: docker.KindVolume, Name: name})
+	if removeErr == nil || !strings.Contains(removeErr.Error(), "removing the volume "+name) {
+		t.Errorf("removing a volume in use: got %v", removeErr)
 	}
 	if n, err := c.RemoveLabelled(ctx, name+"=yes"); n != 3 || err != nil {
 		t.Errorf("RemoveLabelled = %d, %v; want 3", n, err)

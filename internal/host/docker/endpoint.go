@@ -98,7 +98,8 @@ func hostEndpoint(host, source string) Endpoint {
 		if strings.HasPrefix(address, ":") {
 			address = "localhost" + address
 		}
-		if rest, e.TLS = address, tlsFromEnv(); hasPath {
+		rest, e.TLS = address, tlsFromEnv()
+		if hasPath {
 			rest += "/" + path
 		}
 	}

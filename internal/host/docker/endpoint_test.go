@@ -16,7 +16,9 @@ import (
 // isolate hides the user's Docker settings, and returns the folder of new ones.
 func isolate(t *testing.T) string {
 	t.Helper()
-	for _, name := range []string{"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_API_VERSION"} {
+	for _, name := range []string{
+		"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_API_VERSION",
+	} {
 		t.Setenv(name, "")
 	}
 	dir := t.TempDir()

@@ -26,9 +26,11 @@ func (c *Client) StatHostPath(ctx context.Context, path string, through Holder) 
 	defer func() {
 		err = errors.Join(err, c.Remove(context.WithoutCancel(ctx), Object{Kind: KindContainer, Name: through.Name}))
 	}()
-	if err = c.CreateHolder(ctx, through, topology.Mount{Kind: topology.BindMount, Source: path, Target: target, ReadOnly: true}); err == nil {
+	err = c.CreateHolder(ctx, through, topology.Mount{Kind: topology.BindMount, Source: path, Target: target, ReadOnly: true})
+	if err == nil {
 		stat, statErr := c.api.ContainerStatPath(ctx, through.Name, target)
-		if err = statErr; err == nil {
+		err = statErr
+		if err == nil {
 			return HostFile{Mode: stat.Mode, Size: stat.Size, ModTime: stat.Mtime}, true, nil
 		}
 	}

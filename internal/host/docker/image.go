@@ -50,7 +50,9 @@ func (c *Client) Image(ctx context.Context, name string) (Image, bool, error) {
 			Entrypoint: config.Entrypoint, Args: config.Cmd, User: config.User, Dir: config.WorkingDir, StopSignal: config.StopSignal,
 		}
 		if h := config.Healthcheck; h != nil {
-			img.Command.Health = &topology.HealthCheck{Test: h.Test, Interval: h.Interval, Timeout: h.Timeout, StartPeriod: h.StartPeriod, Retries: h.Retries}
+			img.Command.Health = &topology.HealthCheck{
+				Test: h.Test, Interval: h.Interval, Timeout: h.Timeout, StartPeriod: h.StartPeriod, Retries: h.Retries,
+			}
 		}
 	}
 	return img, true, nil
@@ -139,7 +141,8 @@ type message struct {
 // status 200.
 func readMessages(body io.ReadCloser, each func(message)) error {
 	defer body.Close()
-	for decoder := json.NewDecoder(body); ; {
+	decoder := json.NewDecoder(body)
+	for {
 		var m message
 		switch err := decoder.Decode(&m); {
 		case errors.Is(err, io.EOF):

@@ -23,7 +23,8 @@ func (c *Client) RanOutOfMemory(ctx context.Context, name string) (bool, error) 
 		Since: "1", Until: fmt.Sprintf("%d.%09d", now.Unix(), now.Nanosecond()),
 		Filters: filters.NewArgs(filters.Arg("container", name), filters.Arg("event", "oom"), filters.Arg("event", "kill")),
 	})
-	for outOfMemory := false; ; {
+	outOfMemory := false
+	for {
 		select {
 		case e := <-seen:
 			if e.Actor.Attributes["name"] == name { // the filter also matches name prefixes

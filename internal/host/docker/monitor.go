@@ -37,13 +37,15 @@ func (c *Client) ping(ctx context.Context) error {
 		limited, cancel := context.WithTimeout(ctx, pingTimeout)
 		_, err = c.api.Ping(limited)
 		silent := limited.Err() != nil
-		if cancel(); err == nil || ctx.Err() != nil {
+		cancel()
+		if err == nil || ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if silent {
 			err = errors.New("it has stopped answering")
 		}
 	}
-	c.markLost(unavailable.Errorf("see whether it still runs, and what its log says", "the Docker daemon at %s was lost: %v", c.Endpoint.Host, shortCause(err)))
+	c.markLost(unavailable.Errorf("see whether it still runs, and what its log says",
+		"the Docker daemon at %s was lost: %v", c.Endpoint.Host, shortCause(err)))
 	return context.Cause(c.lostCtx)
 }
 
@@ -52,7 +54,8 @@ func (c *Client) Monitor() {
 	ctx, stop := context.WithCancelCause(context.Background())
 	c.stopMonitor = func() { stop(errClosed) }
 	go func() {
-		for beat := time.Tick(pingInterval); ; {
+		beat := time.Tick(pingInterval)
+		for {
 			select {
 			case <-beat:
 			case <-ctx.Done():

@@ -151,7 +151,8 @@ func (c *Client) remove(ctx context.Context, o Object) error {
 
 // removeContainer returns once the container is gone, whoever removes it.
 func (c *Client) removeContainer(ctx context.Context, name string) error {
-	for began := time.Now(); ; {
+	began := time.Now()
+	for {
 		err := c.api.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
 		if !errdefs.IsConflict(err) || time.Since(began) > c.idleTimeout {
 			return err

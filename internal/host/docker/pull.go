@@ -40,7 +40,8 @@ func (c *Client) Pull(ctx context.Context, name, platform string, progress func(
 
 func authConfig(a clitypes.AuthConfig) registry.AuthConfig {
 	return registry.AuthConfig{
-		Username: a.Username, Password: a.Password, ServerAddress: a.ServerAddress, IdentityToken: a.IdentityToken, RegistryToken: a.RegistryToken,
+		Username: a.Username, Password: a.Password, ServerAddress: a.ServerAddress,
+		IdentityToken: a.IdentityToken, RegistryToken: a.RegistryToken,
 	}
 }
 

@@ -55,7 +55,8 @@ func TestAPullMayWaitBehindOtherDownloads(t *testing.T) {
 			began, other := time.Now(), make(chan error)
 			go func() { other <- call(ahead + "?10m") }()
 			err := call("/images/create?0")
-			if took := time.Since(began); took != want || err == nil || !strings.Contains(err.Error(), "gave no answer to POST /images/create for 2m0s") {
+			if took := time.Since(began); took != want || err == nil ||
+				!strings.Contains(err.Error(), "gave no answer to POST /images/create for 2m0s") {
 				t.Errorf("behind %s, the pull ended after %v with %v; want %v", ahead, took, err, want)
 			}
 			if err := <-other; !isTransportError(err) {

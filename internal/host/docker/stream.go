@@ -35,7 +35,9 @@ func (c *Client) Exec(ctx context.Context, name string, args []string, errOut io
 }
 
 // hijack calls open with a timeout, because open bypasses the transport and checks ctx only while it dials.
-func (c *Client) hijack(ctx context.Context, call string, errOut io.Writer, open func() (types.HijackedResponse, error)) (io.ReadWriteCloser, error) {
+func (c *Client) hijack(
+	ctx context.Context, call string, errOut io.Writer, open func() (types.HijackedResponse, error),
+) (io.ReadWriteCloser, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.idleTimeout, c.timeoutError(call))
 	defer cancel()
 	type result struct {
@@ -101,7 +103,8 @@ func newFrameReader(frames io.Reader, errOut io.Writer) *frameReader {
 
 func (r *frameReader) Read(p []byte) (n int, _ error) {
 	<-r.begun
-	if r.seekStdout(); r.err == nil {
+	r.seekStdout()
+	if r.err == nil {
 		n, r.err = r.frames.Read(p[:min(len(p), r.left)])
 		r.left -= n
 	}

@@ -88,7 +88,8 @@ func (b timeoutTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		r.Body = &requestBody{r.Body, call}
 	}
 	response, err := b.next.RoundTrip(r)
-	if call.markAnswered(); err != nil {
+	call.markAnswered()
+	if err != nil {
 		defer cancel(nil)
 		return nil, call.translate(err)
 	}
@@ -163,7 +164,8 @@ func (u *requestBody) Read(p []byte) (int, error) {
 	u.call.unlessAnswered(func() { u.call.timer.Stop() })
 	n, err := u.ReadCloser.Read(p)
 	u.call.unlessAnswered(func() {
-		if u.call.timer.Reset(u.call.client.idleTimeout); err != nil && err != io.EOF {
+		u.call.timer.Reset(u.call.client.idleTimeout)
+		if err != nil && err != io.EOF {
 			u.call.uploadErr = err
 		}
 	})

@@ -21,7 +21,9 @@ type VolumeSpec struct {
 // of several callers came first.
 func (c *Client) CreateVolume(ctx context.Context, spec VolumeSpec) (map[string]string, error) {
 	ctx = uninterrupted(ctx)
-	v, err := c.api.VolumeCreate(ctx, volume.CreateOptions{Name: spec.Name, Driver: spec.Driver, DriverOpts: spec.DriverOpts, Labels: spec.Labels})
+	v, err := c.api.VolumeCreate(ctx, volume.CreateOptions{
+		Name: spec.Name, Driver: spec.Driver, DriverOpts: spec.DriverOpts, Labels: spec.Labels,
+	})
 	if err != nil {
 		return nil, failed("creating the volume "+spec.Name, err)
 	}

@@ -45,7 +45,8 @@ func TestStateFollowsAProcess(t *testing.T) {
 	wantState(t, "a live process", id, Alive)
 	wantState(t, "an earlier holder of its number", ID(scope()+"."+pid+".1"), Dead)
 	must(t, stdin.Close())
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+	err = unix.EINTR
+	for errors.Is(err, unix.EINTR) {
 		err = unix.Waitid(unix.P_PID, cmd.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil)
 	}
 	must(t, err)
@@ -68,7 +69,9 @@ func TestRemoveTempTakesOnlyWhatIsGone(t *testing.T) {
 	mine, err := TempDir()
 	must(t, err)
 	dead := filepath.Join(tmp, tempPrefix+scope()+".1.never-123")
-	stays := map[string]bool{mine: true, dead: false, filepath.Join(tmp, tempPrefix+"elsewhere.1.1-123"): true, filepath.Join(tmp, "other"): true}
+	stays := map[string]bool{
+		mine: true, dead: false, filepath.Join(tmp, tempPrefix+"elsewhere.1.1-123"): true, filepath.Join(tmp, "other"): true,
+	}
 	for dir := range stays {
 		must(t, os.MkdirAll(filepath.Join(dir, "inside"), 0o755))
 	}

@@ -89,7 +89,8 @@ func (p *Provisioner) buildAgent(ctx context.Context, source, binary string) err
 		return err
 	}
 	partial := binary + ".partial"
-	err = p.runGo(ctx, source, []string{"GOFLAGS=" + mode, "GOWORK=off", "GO111MODULE=on"}, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", partial, target)
+	err = p.runGo(ctx, source, []string{"GOFLAGS=" + mode, "GOWORK=off", "GO111MODULE=on"}, "build", "-buildvcs=false",
+		"-ldflags=-s -w", "-o", partial, target)
 	if failure, ok := errors.AsType[*goError](err); ok {
 		return unavailable.Errorf("check that the go command is 1.26 or later, and can download modules", "the agent did not build:\n%v", failure)
 	}

@@ -47,7 +47,8 @@ func (p *Provisioner) builtBase(ctx context.Context) (docker.Image, error) {
 	}
 	image, err = p.build(ctx, topology.Image{Name: name, Build: &topology.Build{Inline: baseDockerfile}})
 	if err != nil && ctx.Err() == nil {
-		err = unavailable.Errorf("let the daemon reach a registry and Debian's packages, or give every machine an image", "the base image did not build: %v", err)
+		err = unavailable.Errorf("let the daemon reach a registry and Debian's packages, or give every machine an image",
+			"the base image did not build: %v", err)
 	}
 	return image, err
 }

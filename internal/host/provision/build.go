@@ -47,7 +47,9 @@ func (p *Provisioner) build(ctx context.Context, want topology.Image) (docker.Im
 			if missing, ok := errors.AsType[*fs.PathError](err); ok && isUnpacked(want) {
 				missing.Path = filepath.Base(missing.Path)
 			}
-			return docker.Image{}, topology.Problems{notBuilt(want, err.Error(), "check context and dockerfile, which are relative to the Compose file")}
+			return docker.Image{}, topology.Problems{
+				notBuilt(want, err.Error(), "check context and dockerfile, which are relative to the Compose file"),
+			}
 		}
 		write, plan.Dockerfile = source.write, packedDockerfile
 		if syntax := buildKitSyntax(source.dockerfile); syntax != "" {
@@ -61,7 +63,8 @@ func (p *Provisioner) build(ctx context.Context, want topology.Image) (docker.Im
 	})
 	if failure, ok := errors.AsType[*docker.BuildError](err); ok {
 		if failure.Pull {
-			return docker.Image{}, unavailable.At(notBuilt(want, err.Error(), "check the name of the image that it starts from, or run docker login"))
+			const pullFix = "check the name of the image that it starts from, or run docker login"
+			return docker.Image{}, unavailable.At(notBuilt(want, err.Error(), pullFix))
 		}
 		return docker.Image{}, topology.Problems{source.explain(want, failure, fix)}
 	}
@@ -218,7 +221,8 @@ func ignorePatterns(files ...string) ([]string, error) {
 
 func (c *buildContext) write(tw *tar.Writer) error {
 	// If .dockerignore lists the Dockerfile and itself, the daemon hides both files from COPY.
-	for name, data := range map[string][]byte{packedDockerfile: c.dockerfile, ".dockerignore": []byte(packedDockerfile + "\n.dockerignore\n")} {
+	generated := map[string][]byte{packedDockerfile: c.dockerfile, ".dockerignore": []byte(packedDockerfile + "\n.dockerignore\n")}
+	for name, data := range generated {
 		if err := tw.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data))}); err != nil {
 			return err
 		}

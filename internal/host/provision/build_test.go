@@ -201,7 +201,8 @@ func TestDockerignore(t *testing.T) {
 			archive := docker.Archive(source.write)
 			defer archive.Close()
 			var got []string
-			for tr := tar.NewReader(archive); ; {
+			tr := tar.NewReader(archive)
+			for {
 				h, err := tr.Next()
 				if errors.Is(err, io.EOF) {
 					break
@@ -212,7 +213,8 @@ func TestDockerignore(t *testing.T) {
 					got = append(got, h.Name)
 				}
 			}
-			if slices.Sort(got); strings.Join(got, " ") != c.want {
+			slices.Sort(got)
+			if strings.Join(got, " ") != c.want {
 				t.Errorf("sent %q, want %q", got, c.want)
 			}
 		})

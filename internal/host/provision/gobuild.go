@@ -71,8 +71,12 @@ func goKit(binaries []goBinary) *Kit {
 	kit := &Kit{Target: wire.GoDir}
 	var names, contents, origins []string
 	for _, bin := range binaries {
-		names, contents, origins = append(names, bin.name), append(contents, bin.name, filepath.Base(bin.file)), append(origins, filepath.Dir(bin.file))
-		kit.Links = append(kit.Links, wire.Link{Path: "/usr/local/bin/" + bin.name, Target: path.Join(wire.GoDir, bin.name), Replace: true, Command: true})
+		names = append(names, bin.name)
+		contents = append(contents, bin.name, filepath.Base(bin.file))
+		origins = append(origins, filepath.Dir(bin.file))
+		kit.Links = append(kit.Links, wire.Link{
+			Path: "/usr/local/bin/" + bin.name, Target: path.Join(wire.GoDir, bin.name), Replace: true, Command: true,
+		})
 	}
 	kit.name, kit.family, kit.about = "go-"+digest(contents...), "go-"+digest(origins...), strings.Join(names, ", ")
 	kit.open = func(context.Context) (func(*tar.Writer) error, error) {
@@ -92,8 +96,11 @@ func goKit(binaries []goBinary) *Kit {
 func (p *Provisioner) goBuild(ctx context.Context, pkg topology.GoPackage) (goBinary, error) {
 	root := ""
 	if !strings.Contains(pkg.Path, "@") {
-		if root = ModuleRoot(pkg.Dir); root == "" {
-			return goBinary{}, &goError{fmt.Sprintf("there is no go.mod in or above %s; for a published program, add @VERSION", textfile.Display(pkg.Dir))}
+		root = ModuleRoot(pkg.Dir)
+		if root == "" {
+			return goBinary{}, &goError{
+				fmt.Sprintf("there is no go.mod in or above %s; for a published program, add @VERSION", textfile.Display(pkg.Dir)),
+			}
 		}
 	}
 	if strings.Contains(pkg.Path, "...") || strings.HasPrefix(pkg.Path, "-") {

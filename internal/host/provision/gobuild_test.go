@@ -25,7 +25,9 @@ func printing(word string) string {
 // isolateGo gives the test a cache of its own, and no source of modules.
 func isolateGo(t *testing.T) {
 	t.Setenv("TWOMACHINE_CACHE", t.TempDir())
-	for name, value := range map[string]string{"GOPROXY": "off", "GOSUMDB": "off", "GOPRIVATE": "", "GONOPROXY": "", "GOWORK": "off", "GOFLAGS": ""} {
+	for name, value := range map[string]string{
+		"GOPROXY": "off", "GOSUMDB": "off", "GOPRIVATE": "", "GONOPROXY": "", "GOWORK": "off", "GOFLAGS": "",
+	} {
 		t.Setenv(name, value)
 	}
 }
@@ -125,7 +127,8 @@ func serveVersions(t *testing.T, versions ...string) {
 		}
 		at := "example.test/app/@v/"
 		files[at+"list"] += version + "\n"
-		files[at+version+".info"], files[at+version+".mod"], files[at+version+".zip"] = fmt.Sprintf(`{"Version": %q}`, version), goMod, archive.String()
+		files[at+version+".info"] = fmt.Sprintf(`{"Version": %q}`, version)
+		files[at+version+".mod"], files[at+version+".zip"] = goMod, archive.String()
 	}
 	cache := t.TempDir()
 	t.Cleanup(func() { // the go command makes its folders read-only

@@ -41,7 +41,8 @@ func (p *Provisioner) pull(ctx context.Context, want topology.Image) (docker.Ima
 	}
 	if want.Pull == topology.PullNever {
 		return image, unavailable.At(topology.Problem{
-			Pos: want.Pos, Message: fmt.Sprintf("the daemon lacks the image %s, and its pull_policy is never", want.Name), Fix: "build or load the image first",
+			Pos: want.Pos, Message: fmt.Sprintf("the daemon lacks the image %s, and its pull_policy is never", want.Name),
+			Fix: "build or load the image first",
 		})
 	}
 	p.progress("pulling " + want.Name)

@@ -34,7 +34,8 @@ func publish(t *testing.T, c *docker.Client, registry dockertest.Registry, name 
 func TestPullUsesTheUsersCredentials(t *testing.T) {
 	c, registry := dockertest.Connect(t), dockertest.StartRegistry(t)
 	helpers := dockertest.Folder(t, map[string]string{"docker-credential-test": fmt.Sprintf(
-		"#!/bin/sh\n[ \"$1 $(cat)\" = 'get %s' ] && echo '{\"Username\": %q, \"Secret\": %q}'\n", registry.Host, dockertest.User, dockertest.Password)})
+		"#!/bin/sh\n[ \"$1 $(cat)\" = 'get %s' ] && echo '{\"Username\": %q, \"Secret\": %q}'\n",
+		registry.Host, dockertest.User, dockertest.Password)})
 	t.Setenv("PATH", helpers+":"+os.Getenv("PATH"))
 	settings := func(text string) string { return dockertest.Folder(t, map[string]string{"config.json": text}) }
 	for way, dir := range map[string]string{
@@ -63,7 +64,9 @@ func TestAnImageThatWillNotPullIsUnavailable(t *testing.T) {
 		"no credentials": {name, t.TempDir(), "no basic auth credentials", ""},
 		"wrong password": {name, registry.Login(t, "guess"), "unauthorized", ""},
 		"no such image":  {registry.Name(), registry.Login(t, dockertest.Password), "not found", ""},
-		"no such helper": {name, dockertest.Folder(t, map[string]string{"config.json": `{"credsStore": "absent"}`}), "credentials", "docker-credential-absent"},
+		"no such helper": {
+			name, dockertest.Folder(t, map[string]string{"config.json": `{"credsStore": "absent"}`}), "credentials", "docker-credential-absent",
+		},
 	} {
 		t.Run(cause, func(t *testing.T) {
 			t.Setenv("DOCKER_CONFIG", test.settings)
@@ -98,7 +101,8 @@ func TestTheBaseImageRunsTheHostsPrograms(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	out := dockertest.Run(t, c, image.ID, nil, "sh", "-ec", "ssh -V 2>&1; echo a b | awk '{print $2 $1}' | sed s/ba/piped/; id -un; ps -o comm= 1; ls /etc/ssh")
+	out := dockertest.Run(t, c, image.ID, nil, "sh", "-ec",
+		"ssh -V 2>&1; echo a b | awk '{print $2 $1}' | sed s/ba/piped/; id -un; ps -o comm= 1; ls /etc/ssh")
 	labtest.Contains(t, out, "OpenSSH_", "\npiped\nroot\nsh\nssh_config\n")
 	if again, progress, err := provide(t, c, topology.Image{}); err != nil || again.ID != image.ID || progress != "" {
 		t.Errorf("the second time: %s, %v and progress %q; want %s at once", again.ID, err, progress, image.ID)

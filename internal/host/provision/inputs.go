@@ -276,7 +276,8 @@ func askGo[T any](ctx context.Context, dir, arch string, args ...string) ([]T, e
 		return nil, err
 	}
 	var values []T
-	for decoder := json.NewDecoder(bytes.NewReader(out)); len(values) == 0 || decoder.More(); {
+	decoder := json.NewDecoder(bytes.NewReader(out))
+	for len(values) == 0 || decoder.More() {
 		var value T
 		if err := decoder.Decode(&value); err != nil {
 			return nil, err

@@ -114,7 +114,9 @@ func locateErrors(err error, programs []topology.Program) error {
 			if lacksExecuteBit(program.Name) {
 				why, fix = "it is not executable", "run: chmod +x "+shell.Quote(program.Name)
 			}
-			needs = append(needs, topology.Problem{Pos: program.Pos, Message: fmt.Sprintf("cannot bring the program %s: %s", program.Name, why), Fix: fix})
+			needs = append(needs, topology.Problem{
+				Pos: program.Pos, Message: fmt.Sprintf("cannot bring the program %s: %s", program.Name, why), Fix: fix,
+			})
 		}
 	}
 	return unavailable.At(needs...)

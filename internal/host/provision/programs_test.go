@@ -53,7 +53,8 @@ func TestProgramsThatCannotBeBroughtAreAllNamed(t *testing.T) {
 	labtest.Must(t, os.Chmod(dir+"/text", 0o755))
 	labtest.Must(t, os.Chmod(dir+"/unmarked", 0o644))
 	t.Setenv("PATH", dir+"/shims")
-	_, _, err := New(nil, quiet).HostKit(t.Context(), wanting("absent-tool", dir+"/text", dir+"/orphan", dir+"/by-env", "absent-shim", dir+"/unmarked"))
+	_, _, err := New(nil, quiet).HostKit(t.Context(),
+		wanting("absent-tool", dir+"/text", dir+"/orphan", dir+"/by-env", "absent-shim", dir+"/unmarked"))
 	dockertest.WantUnavailable(t, err,
 		"a.txtar:1: cannot bring the program absent-tool: this host has no absent-tool\n  fix: install it",
 		"a.txtar:2: ", "neither a Linux program nor a script",
@@ -82,7 +83,8 @@ func TestAnEditedProgramMakesANewKit(t *testing.T) {
 func TestAnotherArchitectureLeavesProgramsToTheImage(t *testing.T) {
 	p := New(nil, quiet)
 	p.arch = "another"
-	if kit, need, err := p.HostKit(t.Context(), wanting("rsync", "/opt/bin/tool")); kit != nil || err != nil || !slices.Equal(need, []string{"tool", "rsync"}) {
+	m := wanting("rsync", "/opt/bin/tool")
+	if kit, need, err := p.HostKit(t.Context(), m); kit != nil || err != nil || !slices.Equal(need, []string{"tool", "rsync"}) {
 		t.Errorf("HostKit = %v, %q, %v", kit, need, err)
 	}
 }

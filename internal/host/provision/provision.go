@@ -61,7 +61,8 @@ func CacheDir() (string, error) {
 	dir := os.Getenv("TWOMACHINE_CACHE")
 	if dir == "" {
 		base, err := os.UserCacheDir()
-		if dir = filepath.Join(base, "twomachine"); err != nil || os.MkdirAll(dir, 0o700) != nil {
+		dir = filepath.Join(base, "twomachine")
+		if err != nil || os.MkdirAll(dir, 0o700) != nil {
 			dir = filepath.Join(os.TempDir(), fmt.Sprintf("twomachine-cache-%d", os.Getuid()))
 		}
 	}

@@ -83,15 +83,19 @@ func (p *Provisioner) fill(ctx context.Context, kit *Kit, marker string) (winner
 			err = errors.Join(err, p.client.Remove(context.WithoutCancel(ctx), docker.Object{Kind: docker.KindVolume, Name: name}))
 		}
 	}()
-	if _, err := p.client.CreateVolume(ctx, docker.VolumeSpec{Name: name, Labels: map[string]string{docker.CacheLabel: kit.family, docker.WriterLabel: self}}); err != nil {
+	volume := docker.VolumeSpec{Name: name, Labels: map[string]string{docker.CacheLabel: kit.family, docker.WriterLabel: self}}
+	if _, err := p.client.CreateVolume(ctx, volume); err != nil {
 		return "", err
 	}
 	archive := docker.Archive(write)
 	defer archive.Close()
-	if err := p.client.FillVolume(ctx, name, image.ID, map[string]string{docker.OwnerLabel: self, docker.LabLabel: name}, archive); err != nil {
+	containerLabels := map[string]string{docker.OwnerLabel: self, docker.LabLabel: name}
+	if err := p.client.FillVolume(ctx, name, image.ID, containerLabels, archive); err != nil {
 		return "", err
 	}
-	labels, err := p.client.CreateVolume(ctx, docker.VolumeSpec{Name: marker, Labels: map[string]string{docker.CacheLabel: kit.family, docker.FilledLabel: name}})
+	labels, err := p.client.CreateVolume(ctx, docker.VolumeSpec{
+		Name: marker, Labels: map[string]string{docker.CacheLabel: kit.family, docker.FilledLabel: name},
+	})
 	p.removeOldVersions(ctx, kit.family)
 	return labels[docker.FilledLabel], err
 }

@@ -45,7 +45,8 @@ func wantOnly(t *testing.T, c *docker.Client, kit *Kit, want ...string) {
 			got = append(got, o.Name)
 		}
 	}
-	if slices.Sort(got); !slices.Equal(got, want) || err1 != nil || err2 != nil {
+	slices.Sort(got)
+	if !slices.Equal(got, want) || err1 != nil || err2 != nil {
 		t.Errorf("the daemon has %q (%v, %v), want %q", got, err1, err2, want)
 	}
 }
@@ -62,7 +63,8 @@ func TestRacingFillsHaveOneWinner(t *testing.T) {
 	defer cancel()
 	kit := fileKit(t, c, func() error {
 		mu.Lock()
-		if begun++; begun == racers {
+		begun++
+		if begun == racers {
 			close(allBegun)
 		}
 		mu.Unlock()

@@ -168,7 +168,8 @@ func TestAnUnknownOwnerIsJudgedByItsLab(t *testing.T) {
 	if abandonedAfter(startGrace, errors.New("no answer")) {
 		t.Error("a lab of no known age is taken for abandoned")
 	}
-	if l.start(t, c); abandonedAfter(1000*time.Hour, nil) {
+	l.start(t, c)
+	if abandonedAfter(1000*time.Hour, nil) {
 		t.Error("a lab that runs is taken for abandoned")
 	}
 }
@@ -239,7 +240,8 @@ func wantNames(t *testing.T, what string, objects []docker.Object, want []string
 		got = append(got, o.Name)
 	}
 	slices.Sort(want)
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("%s %q, want %q", what, got, want)
 	}
 }

@@ -47,7 +47,8 @@ func init() {
 
 func (o watcherConfig) watch(pipe io.Reader) {
 	holds := "0"
-	for lines := bufio.NewScanner(pipe); lines.Scan(); {
+	lines := bufio.NewScanner(pipe)
+	for lines.Scan() {
 		holds = lines.Text()
 	}
 	if holds == "0" {

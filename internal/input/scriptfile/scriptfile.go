@@ -44,7 +44,8 @@ func Read(source topology.Script) (stub.Script, error) {
 	for _, e := range script.Check() {
 		// A rejected value is missing from its rule, which must not be reported as a second problem.
 		if !r.hasProblem[e.Rule] {
-			r.report(cmp.Or(r.places[place{e.Rule, e.Reply, e.Field}], r.places[place{e.Rule, e.Reply, ""}], r.places[place{e.Rule, -1, ""}]), e.Fix, "%s", e.Message)
+			at := cmp.Or(r.places[place{e.Rule, e.Reply, e.Field}], r.places[place{e.Rule, e.Reply, ""}], r.places[place{e.Rule, -1, ""}])
+			r.report(at, e.Fix, "%s", e.Message)
 		}
 	}
 	return script, r.problems.Err()
@@ -74,7 +75,8 @@ func (r *reader) parse(text string) *yaml.Node {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	err := decoder.Decode(&document)
 	if err == nil {
-		if err = decoder.Decode(&second); errors.Is(err, io.EOF) || err == nil && second.Content[0].Tag == "!!null" {
+		err = decoder.Decode(&second)
+		if errors.Is(err, io.EOF) || err == nil && second.Content[0].Tag == "!!null" {
 			return document.Content[0]
 		}
 	}
@@ -94,7 +96,8 @@ func (r *reader) script(root *yaml.Node) (s stub.Script) {
 	r.mapping(root, "a script", nil, keys{
 		"version": func(n *yaml.Node) {
 			if given := r.number(n); given != version && given != 0 {
-				r.report(n, fmt.Sprintf("write version: %d, or upgrade twomachine", version), "this twomachine cannot read a script of version %d", given)
+				r.report(n, fmt.Sprintf("write version: %d, or upgrade twomachine", version),
+					"this twomachine cannot read a script of version %d", given)
 			}
 		},
 		"rules": func(n *yaml.Node) {
@@ -127,7 +130,8 @@ func (r *reader) rule(n *yaml.Node, index int) (rule stub.Rule) {
 }
 
 func (r *reader) reply(n *yaml.Node, at place) (reply stub.Reply) {
-	if r.places[at] = n; resolve(n).Kind == yaml.ScalarNode {
+	r.places[at] = n
+	if resolve(n).Kind == yaml.ScalarNode {
 		r.text(&reply.Text)(resolve(n))
 		return reply
 	}
@@ -143,7 +147,8 @@ func (r *reader) reply(n *yaml.Node, at place) (reply stub.Reply) {
 			reply.Calls = append(reply.Calls, call)
 		}
 	}
-	if r.mapping(n, "a reply", &at, known); direct != (stub.Call{}) {
+	r.mapping(n, "a reply", &at, known)
+	if direct != (stub.Call{}) {
 		reply.Calls = append([]stub.Call{direct}, reply.Calls...)
 	}
 	return reply
@@ -154,7 +159,8 @@ func (r *reader) callKeys(call *stub.Call) keys {
 		"run": r.text(&call.Run), "read": r.text(&call.Read), "write": r.text(&call.Write), "content": r.anyText(&call.Content),
 		"tool": r.text(&call.Tool),
 		"arguments": func(n *yaml.Node) {
-			if call.Arguments = n.Value; n.Kind != yaml.ScalarNode {
+			call.Arguments = n.Value
+			if n.Kind != yaml.ScalarNode {
 				call.Arguments = string(r.appendJSON(nil, n, 0))
 			}
 		},

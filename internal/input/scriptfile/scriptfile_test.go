@@ -50,7 +50,8 @@ func TestEveryKey(t *testing.T) {
 			{Text: "looking", Calls: []stub.Call{{Read: "${file}"}}},
 			{Calls: []stub.Call{
 				{Run: "echo $HOME"}, {Write: "empty"},
-				{Tool: "edit", Arguments: `{"path":"<${file}>","line":3,"all":true,"none":null,"tags":["a","1"]}`}, {Tool: "raw", Arguments: `{"a": 1}`},
+				{Tool: "edit", Arguments: `{"path":"<${file}>","line":3,"all":true,"none":null,"tags":["a","1"]}`},
+				{Tool: "raw", Arguments: `{"a": 1}`},
 			}},
 			{Text: "done"},
 		}},
@@ -111,7 +112,8 @@ func TestFilesThatAreNoScript(t *testing.T) {
 	}
 	bomb := "x-0: &a0 [x, x, x, x]\n"
 	for i := range 9 {
-		bomb += strings.NewReplacer("N", string(rune('1'+i)), "P", string(rune('0'+i))).Replace("x-N: &aN [*aP, *aP, *aP, *aP, *aP, *aP, *aP, *aP]\n")
+		level := strings.NewReplacer("N", string(rune('1'+i)), "P", string(rune('0'+i)))
+		bomb += level.Replace("x-N: &aN [*aP, *aP, *aP, *aP, *aP, *aP, *aP, *aP]\n")
 	}
 	_, problems := read(t, bomb+"rules: [reply: {tool: t, arguments: {a: *a9}}]")
 	labtest.Fails(t, problems.Err(), "too large once its aliases are filled in")

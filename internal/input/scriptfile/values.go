@@ -40,7 +40,8 @@ func oneOrMore(n *yaml.Node) []*yaml.Node {
 func (r *reader) withinBudget(n *yaml.Node) bool {
 	const overhead = 256
 	before := r.visited
-	if r.visited += overhead + len(n.Value); before <= maxValues && r.visited > maxValues {
+	r.visited += overhead + len(n.Value)
+	if before <= maxValues && r.visited > maxValues {
 		r.report(n, "use fewer aliases", "the script is too large once its aliases are filled in")
 	}
 	return r.visited <= maxValues
@@ -52,7 +53,8 @@ func (r *reader) mapping(n *yaml.Node, what string, at *place, known keys) {
 		r.places[*at] = n
 	}
 	names := slices.Sorted(maps.Keys(known))
-	if n = resolve(n); !r.withinBudget(n) {
+	n = resolve(n)
+	if !r.withinBudget(n) {
 		return
 	}
 	if n.Kind != yaml.MappingNode {
@@ -70,7 +72,8 @@ func (r *reader) mapping(n *yaml.Node, what string, at *place, known keys) {
 		case seen[key.Value]:
 			r.report(key, "keep one of the two, or begin a new item with a dash", "%s has %s twice", what, key.Value)
 		default:
-			if seen[key.Value] = true; at != nil {
+			seen[key.Value] = true
+			if at != nil {
 				r.places[place{at.rule, at.reply, key.Value}] = key
 			}
 			read(value)
@@ -81,7 +84,8 @@ func (r *reader) mapping(n *yaml.Node, what string, at *place, known keys) {
 // anyText takes a scalar as it is written, so that 42 and no are text too.
 func (r *reader) anyText(into *string) func(*yaml.Node) {
 	return func(n *yaml.Node) {
-		if *into = n.Value; r.withinBudget(n) && n.Kind != yaml.ScalarNode {
+		*into = n.Value
+		if r.withinBudget(n) && n.Kind != yaml.ScalarNode {
 			r.report(n, "put it in quotes if it holds a colon or begins with a bracket", "this must be text")
 		}
 	}
@@ -89,7 +93,8 @@ func (r *reader) anyText(into *string) func(*yaml.Node) {
 
 func (r *reader) text(into *string) func(*yaml.Node) {
 	return func(n *yaml.Node) {
-		if r.anyText(into)(n); n.Kind == yaml.ScalarNode && n.Value == "" {
+		r.anyText(into)(n)
+		if n.Kind == yaml.ScalarNode && n.Value == "" {
 			r.report(n, "give it a value, in quotes if it begins with #, or remove the key", "this is empty")
 		}
 	}
@@ -124,7 +129,8 @@ func (r *reader) duration(into *time.Duration, bareSeconds bool) func(*yaml.Node
 			text += "s"
 		}
 		var err error
-		if *into, err = time.ParseDuration(text); err != nil || *into < 0 {
+		*into, err = time.ParseDuration(text)
+		if err != nil || *into < 0 {
 			r.report(n, "give a number and a unit, such as 500ms or 2s", "%q is not a duration", n.Value)
 		}
 	}
@@ -132,7 +138,8 @@ func (r *reader) duration(into *time.Duration, bareSeconds bool) func(*yaml.Node
 
 // appendJSON keeps the order of keys.
 func (r *reader) appendJSON(out []byte, n *yaml.Node, depth int) []byte {
-	if n = resolve(n); !r.withinBudget(n) {
+	n = resolve(n)
+	if !r.withinBudget(n) {
 		return out
 	}
 	if depth == maxDepth {

@@ -37,7 +37,9 @@ func Read(name string, limit int64) ([]byte, *Error) {
 		return nil, unreadable(err)
 	}
 	if int64(len(data)) > limit {
-		return nil, &Error{Message: fmt.Sprintf("the file is larger than the limit of %d MiB", limit>>20), Fix: "split it, or move bulky data out of it"}
+		return nil, &Error{
+			Message: fmt.Sprintf("the file is larger than the limit of %d MiB", limit>>20), Fix: "split it, or move bulky data out of it",
+		}
 	}
 	return Decode(data)
 }
@@ -78,9 +80,12 @@ func Check(data []byte) *Error {
 	for len(data) > 0 {
 		r, size := utf8.DecodeRune(data)
 		if r == 0 || r == utf8.RuneError && size == 1 {
-			return &Error{Line: line, Column: column, Message: fmt.Sprintf("the byte 0x%02X is not UTF-8 text", data[0]), Fix: "save the file as UTF-8"}
+			return &Error{
+				Line: line, Column: column, Message: fmt.Sprintf("the byte 0x%02X is not UTF-8 text", data[0]), Fix: "save the file as UTF-8",
+			}
 		}
-		if column++; r == '\n' {
+		column++
+		if r == '\n' {
 			line, column = line+1, 1
 		}
 		data = data[size:]

@@ -65,7 +65,9 @@ func TestCheck(t *testing.T) {
 	if err := textfile.Check([]byte("é \ufffd\n")); err != nil {
 		t.Errorf("good text was refused: %v", err)
 	}
-	wantError(t, textfile.Check([]byte("one\né \xe9")), textfile.Error{Line: 2, Column: 3, Message: "the byte 0xE9 is not UTF-8 text", Fix: fix})
+	wantError(t, textfile.Check([]byte("one\né \xe9")), textfile.Error{
+		Line: 2, Column: 3, Message: "the byte 0xE9 is not UTF-8 text", Fix: fix,
+	})
 	wantError(t, textfile.Check([]byte("\x00")), textfile.Error{Line: 1, Column: 1, Message: "the byte 0x00 is not UTF-8 text", Fix: fix})
 }
 

@@ -21,7 +21,8 @@ func (t *Tally) Add(text []byte) *textfile.Error {
 		if !isMark(text[i:]) {
 			continue
 		}
-		if t.marks++; t.marks > maxMarks {
+		t.marks++
+		if t.marks > maxMarks {
 			lineStart := bytes.LastIndexByte(text[:i], '\n') + 1
 			return &textfile.Error{
 				Line: 1 + bytes.Count(text[:i], []byte("\n")), Column: 1 + utf8.RuneCount(text[lineStart:i]),

@@ -44,7 +44,8 @@ func parsePercent(text string) (float64, error) {
 
 // parseRate does not accept "mbps", which means bits to most people but bytes to tc.
 func parseRate(text string) (int64, error) {
-	if n, ok := parseAmount(strings.TrimSuffix(text, "/s"), map[string]float64{"bit": 1, "kbit": 1e3, "mbit": 1e6, "gbit": 1e9}); ok && n >= 1 {
+	units := map[string]float64{"bit": 1, "kbit": 1e3, "mbit": 1e6, "gbit": 1e9}
+	if n, ok := parseAmount(strings.TrimSuffix(text, "/s"), units); ok && n >= 1 {
 		return int64(n), nil
 	}
 	return 0, notA("rate in a known unit and range", text)

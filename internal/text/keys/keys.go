@@ -51,7 +51,8 @@ func Encode(name string, application bool) (string, bool) {
 	}
 	text, found := plain[strings.ToLower(name)]
 	if !found {
-		if text = name; utf8.RuneCountInString(name) != 1 {
+		text = name
+		if utf8.RuneCountInString(name) != 1 {
 			return "", false
 		}
 	}
@@ -73,7 +74,8 @@ func (s sequence) encode(modifiers int, application bool) string {
 func modify(text string, modifiers int) (string, bool) {
 	if modifiers&shift != 0 {
 		// The result of shift with a digit or punctuation depends on the keyboard layout.
-		if text = strings.ToUpper(text); text == "\t" {
+		text = strings.ToUpper(text)
+		if text == "\t" {
 			text = "\x1b[Z"
 		} else if text > " " && text != "\x7f" && text == strings.ToLower(text) {
 			return "", false
@@ -107,5 +109,6 @@ func Suggest(name string) string {
 	if meant := hint.Closest(name, slices.AppendSeq(slices.Collect(maps.Keys(plain)), maps.Keys(sequences))); meant != "" {
 		return "did you mean " + meant + "?"
 	}
-	return "use one character, or a name such as enter, tab, esc, up, pagedown or f1, after ctrl-, alt- or shift- where a terminal has such a key"
+	return "use one character, or a name such as enter, tab, esc, up, pagedown or f1, " +
+		"after ctrl-, alt- or shift- where a terminal has such a key"
 }

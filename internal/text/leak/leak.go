@@ -86,7 +86,9 @@ func (f *Finder) add(s Secret) {
 		f.squeezed.add(plain, s.Value)
 	}
 	inJSON, _ := json.Marshal(s.Value) // encoding a string cannot fail
-	for _, quoted := range []string{`"` + s.Value + `"`, strconv.Quote(s.Value), string(inJSON), "'" + strings.ReplaceAll(s.Value, "'", `'\''`) + "'"} {
+	for _, quoted := range []string{
+		`"` + s.Value + `"`, strconv.Quote(s.Value), string(inJSON), "'" + strings.ReplaceAll(s.Value, "'", `'\''`) + "'",
+	} {
 		f.unwrapped.add(plain, quoted[1:len(quoted)-1])
 	}
 	for _, format := range []string{`\u%04x`, `\u%04X`} {

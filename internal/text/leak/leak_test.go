@@ -38,7 +38,8 @@ func writings(value string) []writing {
 		all = append(all, writing{URL, escaped}, writing{URL, url.PathEscape(value)})
 	}
 	if !strings.Contains(value, "%") {
-		all = append(all, writing{Plain, wrap(value, 5, "\r\n")}, writing{Plain, wrap(value, 3, "\x1b[1;31m")}, writing{Plain, wrap(value, 1, "\x00")})
+		all = append(all, writing{Plain, wrap(value, 5, "\r\n")},
+			writing{Plain, wrap(value, 3, "\x1b[1;31m")}, writing{Plain, wrap(value, 1, "\x00")})
 	}
 	for _, before := range []string{"", "a", "u:", strings.Repeat("x", 50)} {
 		standard := base64.StdEncoding.EncodeToString([]byte(before + value + "\n"))
@@ -49,6 +50,7 @@ func writings(value string) []writing {
 }
 
 func TestEveryFormIsFoundAndMaskedHoweverItIsCut(t *testing.T) {
+	t.Parallel()
 	for _, value := range values {
 		f := New(Secret{"OTHER", "another value that never shows"}, Secret{"KEY", value})
 		for _, w := range writings(value) {
@@ -72,6 +74,9 @@ func TestEveryFormIsFoundAndMaskedHoweverItIsCut(t *testing.T) {
 }
 
 func TestAValueAcrossTheEdgeOfABatch(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the test takes several seconds")
+	}
 	value := values[0]
 	f := New(Secret{"KEY", value})
 	for _, edge := range []int{batch, batch + f.reach, batch + 2*f.reach} {
@@ -92,14 +97,17 @@ func TestAValueAcrossTheEdgeOfABatch(t *testing.T) {
 }
 
 func TestOnlyLaterTextCounts(t *testing.T) {
+	t.Parallel()
 	var w Watcher
 	w.Watch(New(Secret{"OTHER", "never shown"}))
 	fmt.Fprintln(&w, "hunter2")
 	w.Watch(New(Secret{"KEY", "hunter2"}))
-	if fmt.Fprintln(&w, "harmless"); len(w.Found()) != 0 {
+	fmt.Fprintln(&w, "harmless")
+	if len(w.Found()) != 0 {
 		t.Fatal("what came before was held against it")
 	}
-	if fmt.Fprintln(&w, "hunter2"); len(w.Found()) != 1 {
+	fmt.Fprintln(&w, "hunter2")
+	if len(w.Found()) != 1 {
 		t.Fatal("what came after was not")
 	}
 }
@@ -111,9 +119,13 @@ func noise(size int) []byte {
 }
 
 func TestWhatOnlyLooksLikeAValueIsLeftAlone(t *testing.T) {
+	t.Parallel()
 	f := New(Secret{"A", "secret-token"}, Secret{"B", values[0]}, Secret{"C", "hunter2"}, Secret{"EMPTY", ""})
 	random := noise(1 << 20)
-	for _, text := range []string{"the secret token", "SECRET-TOKEN", "hunter 2", values[0][:15], string(random), base64.StdEncoding.EncodeToString(random), hex.EncodeToString(random)} {
+	for _, text := range []string{
+		"the secret token", "SECRET-TOKEN", "hunter 2", values[0][:15], string(random),
+		base64.StdEncoding.EncodeToString(random), hex.EncodeToString(random),
+	} {
 		if f.Mask(text) != text {
 			t.Errorf("%.40q was masked", text)
 		}
@@ -121,6 +133,7 @@ func TestWhatOnlyLooksLikeAValueIsLeftAlone(t *testing.T) {
 }
 
 func TestOtherWaysToWriteAValue(t *testing.T) {
+	t.Parallel()
 	const key = "-----BEGIN KEY-----\nb3BlbnNzaC1rZXk\ndjEAAAAABG5vbmU\n-----END KEY-----"
 	for text, value := range map[string]string{
 		`k\u00e9y-\ud83d\udd11`:              "kéy-🔑",  // JSON as Python writes it
@@ -130,13 +143,15 @@ func TestOtherWaysToWriteAValue(t *testing.T) {
 	} {
 		var w Watcher
 		w.Watch(New(Secret{"KEY", value}))
-		if fmt.Fprint(&w, text); !slices.Equal(w.Found(), []Finding{{"KEY", Plain}}) {
+		fmt.Fprint(&w, text)
+		if !slices.Equal(w.Found(), []Finding{{"KEY", Plain}}) {
 			t.Errorf("in %q it found %v", text, w.Found())
 		}
 	}
 }
 
 func TestALongPieceIsMaskedButIsNoLeak(t *testing.T) {
+	t.Parallel()
 	f := New(Secret{"KEY", values[0]}, Secret{"PADDED", "x" + strings.Repeat(" ", 40) + "y"})
 	for from := range len(values[0]) - 16 {
 		for before := range 20 {
@@ -144,7 +159,8 @@ func TestALongPieceIsMaskedButIsNoLeak(t *testing.T) {
 			text := margin + values[0][from:from+16] + "\n"
 			var w Watcher
 			w.Watch(f)
-			if fmt.Fprint(&w, text); f.Mask(text) != margin+"[masked KEY]\n" || len(w.Found()) > 0 {
+			fmt.Fprint(&w, text)
+			if f.Mask(text) != margin+"[masked KEY]\n" || len(w.Found()) > 0 {
 				t.Fatalf("%q is masked as %q, and it found %v", text, f.Mask(text), w.Found())
 			}
 		}

@@ -67,7 +67,8 @@ func (f *Finder) copy(w io.Writer, r io.Reader, replace replacer) (bool, error) 
 	}
 	var out, scratch []byte
 	var changed bool
-	for data := make([]byte, 0, batch+2*f.reach); ; {
+	data := make([]byte, 0, batch+2*f.reach)
+	for {
 		n, err := io.ReadFull(r, data[len(data):cap(data)])
 		data = data[:len(data)+n]
 		cut, ended := len(data)-2*f.reach, errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)

@@ -121,7 +121,8 @@ func (s *matcher) index() {
 	const longestStride = 64
 	s.grams, s.stride = map[uint64]bool{}, longestStride
 	for _, n := range s.needles {
-		if s.stride = min(s.stride, len(n.text)-gramSize+1); s.stride < gramSize {
+		s.stride = min(s.stride, len(n.text)-gramSize+1)
+		if s.stride < gramSize {
 			s.stride = 0
 			return
 		}
@@ -154,13 +155,15 @@ func (s *matcher) find(found []match, data []byte, scratch *[]byte) []match {
 	}
 	var spans []span
 	for _, n := range s.needles {
-		for from := 0; ; {
+		from := 0
+		for {
 			at := bytes.Index(reduced[from:], n.text)
 			if at < 0 {
 				break
 			}
 			m := match{n.Finding, from + at, from + at + len(n.text)}
-			if from = m.end; s.view != nil {
+			from = m.end
+			if s.view != nil {
 				if spans == nil {
 					s.view.reduce(reduced, data, &spans)
 				}

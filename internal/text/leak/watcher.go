@@ -32,7 +32,8 @@ func (w *Watcher) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.finder != nil {
-		if w.data = append(w.data, p...); len(w.data)-w.searched >= batch {
+		w.data = append(w.data, p...)
+		if len(w.data)-w.searched >= batch {
 			w.search()
 		}
 	}

@@ -40,7 +40,8 @@ func (sc *scanner) scan(data []byte, take func(kind, string)) {
 			if sc.kind != textToken && sc.kind != stringToken {
 				sc.pending = sc.pending[:0] // it was cut short
 			}
-			if emit(); b == esc {
+			emit()
+			if b == esc {
 				sc.kind, sc.pending = escapeToken, append(sc.pending, b)
 			}
 		case (b < ' ' || b == del) && sc.kind != stringToken:

@@ -70,7 +70,9 @@ func TestAnswers(t *testing.T) {
 	replies := make(chan string, 1)
 	s := screen.New(10, 3, func(reply []byte) { replies <- string(reply) })
 	defer s.Close()
-	for _, c := range [][2]string{{"ab\x1b[6n", "\x1b[1;3R"}, {"\x1b[5n", "\x1b[0n"}, {"\x1b[c", "\x1b[?62;"}, {"\x1b]11;?\x1b\\", "\x1b]11;rgb:"}} {
+	for _, c := range [][2]string{
+		{"ab\x1b[6n", "\x1b[1;3R"}, {"\x1b[5n", "\x1b[0n"}, {"\x1b[c", "\x1b[?62;"}, {"\x1b]11;?\x1b\\", "\x1b]11;rgb:"},
+	} {
 		s.Feed([]byte(c[0]))
 		if got := <-replies; !strings.HasPrefix(got, c[1]) {
 			t.Errorf("%q got the answer %q, want %q", c[0], got, c[1])
@@ -80,10 +82,12 @@ func TestAnswers(t *testing.T) {
 
 func TestPlainTextKeysAndResize(t *testing.T) {
 	s := blank(t)
-	if plain := string(s.Feed([]byte("\x1b[?1h\x1b[1mone\x1b[m\r\n\x1b]0;title\atwo\r\nthree"))); plain != "one\ntwo\nthree" || !s.ApplicationKeys() {
+	if plain := string(s.Feed([]byte("\x1b[?1h\x1b[1mone\x1b[m\r\n\x1b]0;title\atwo\r\nthree"))); plain != "one\ntwo\nthree" ||
+		!s.ApplicationKeys() {
 		t.Errorf("got %q, and application keys %v", plain, s.ApplicationKeys())
 	}
-	if s.Resize(4, 2); shown(s) != "two|thre" {
+	s.Resize(4, 2)
+	if shown(s) != "two|thre" {
 		t.Errorf("after a shrink it shows %q", shown(s))
 	}
 }

@@ -30,7 +30,8 @@ func Regexp(expr string, whole bool) (Pattern, error) {
 	if _, err := regexp.Compile("(?:" + expr + ")"); err != nil {
 		expr += `\E`
 	}
-	if expr = "((?m:" + expr + "))"; whole {
+	expr = "((?m:" + expr + "))"
+	if whole {
 		expr = `\A` + expr + `\z`
 	}
 	first, err := regexp.Compile(expr)
@@ -56,7 +57,8 @@ func (p Pattern) Each(ctx context.Context, t Text, visit func(Match) bool) error
 	}
 	source := &contextReader{ctx: ctx}
 	buffered := bufio.NewReaderSize(source, 512)
-	for from, lastEnd := int64(0), int64(-1); from <= t.size; {
+	from, lastEnd := int64(0), int64(-1)
+	for from <= t.size {
 		re, base := p.first, from
 		if from > 0 {
 			re, base = p.later, from-1
@@ -68,14 +70,16 @@ func (p Pattern) Each(ctx context.Context, t Text, visit func(Match) bool) error
 			return source.err
 		}
 		m := Match{Start: base + int64(at[2]), End: base + int64(at[3])}
-		if m.Group = t.Slice(m.Start, m.End); len(at) > 4 {
+		m.Group = t.Slice(m.Start, m.End)
+		if len(at) > 4 {
 			m.Group = t.Slice(base+int64(max(at[4], 0)), base+int64(max(at[5], 0)))
 		}
 		// As in package regexp, an empty match next to the last one does not count.
 		if (m.Start < m.End || m.Start != lastEnd) && !visit(m) {
 			return nil
 		}
-		if from, lastEnd = m.End, m.End; m.Start == m.End {
+		from, lastEnd = m.End, m.End
+		if m.Start == m.End {
 			from++
 		}
 	}
@@ -85,7 +89,8 @@ func (p Pattern) Each(ctx context.Context, t Text, visit func(Match) bool) error
 func (p Pattern) eachLiteral(ctx context.Context, t Text, visit func(Match) bool) error {
 	length := int64(len(p.literal))
 	buf := make([]byte, min(t.size, 256<<10+length))
-	for from := int64(0); from+length <= t.size; {
+	from := int64(0)
+	for from+length <= t.size {
 		chunk := buf[:min(int64(len(buf)), t.size-from)]
 		if _, err := io.ReadFull(&contextReader{ctx: ctx, r: t.From(from).reader()}, chunk); err != nil {
 			return err
@@ -97,7 +102,8 @@ func (p Pattern) eachLiteral(ctx context.Context, t Text, visit func(Match) bool
 				break
 			}
 			start := from + searched + i
-			if searched += i + length; !visit(Match{start, start + length, t.Slice(start, start+length)}) {
+			searched += i + length
+			if !visit(Match{start, start + length, t.Slice(start, start+length)}) {
 				return nil
 			}
 		}

@@ -67,8 +67,12 @@ func TestMatchesOfALiteralNeverOverlap(t *testing.T) {
 }
 
 func TestRegexpsMatchAsInPackageRegexp(t *testing.T) {
-	texts := []string{"", "aaa", "ab ab\nab\n\nb", "é日本 aé\n", "a\xffb\xe6\x97", strings.Repeat("x", 511) + "éab\n" + strings.Repeat("y", 600) + "b"}
-	for _, expr := range []string{``, `a`, `a*`, `a*?`, `^`, `$`, `^a`, `b$`, `^$`, `\b`, `\Ba`, `\Aa`, `b\z`, `.`, `é|ab`, `(?i)AB`, `(?s)a.*b`, `\pL+`} {
+	texts := []string{
+		"", "aaa", "ab ab\nab\n\nb", "é日本 aé\n", "a\xffb\xe6\x97", strings.Repeat("x", 511) + "éab\n" + strings.Repeat("y", 600) + "b",
+	}
+	for _, expr := range []string{
+		``, `a`, `a*`, `a*?`, `^`, `$`, `^a`, `b$`, `^$`, `\b`, `\Ba`, `\Aa`, `b\z`, `.`, `é|ab`, `(?i)AB`, `(?s)a.*b`, `\pL+`,
+	} {
 		t.Run(expr, func(t *testing.T) {
 			for _, text := range texts {
 				wantSpans(t, compile(t, expr, false), String(text), regexp.MustCompile("(?m)"+expr).FindAllStringIndex(text, -1))

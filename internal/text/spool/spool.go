@@ -41,7 +41,8 @@ func New(budget *Budget) *Spool { return &Spool{budget: budget} }
 
 func (s *Spool) Write(p []byte) (int, error) {
 	if s.budget.used.Add(int64(len(p))) > s.budget.limit {
-		return 0, fmt.Errorf("it is more than the limit of %s for one step; send it to a file, and check that with a command", Size(s.budget.limit))
+		return 0, fmt.Errorf("it is more than the limit of %s for one step; send it to a file, and check that with a command",
+			Size(s.budget.limit))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

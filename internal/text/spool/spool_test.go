@@ -68,7 +68,8 @@ func TestSpoolsShareTheirBudget(t *testing.T) {
 	write(t, stdout, strings.Repeat("o", 1000))
 	write(t, stderr, strings.Repeat("e", 24))
 	for _, s := range []*Spool{stdout, stderr} {
-		if n, err := s.Write([]byte("!")); n != 0 || err == nil || !strings.Contains(err.Error(), "limit of 1 KiB for one step; send it to a file") {
+		if n, err := s.Write([]byte("!")); n != 0 || err == nil ||
+			!strings.Contains(err.Error(), "limit of 1 KiB for one step; send it to a file") {
 			t.Errorf("a byte too many: got %d, %v", n, err)
 		}
 	}
@@ -104,7 +105,8 @@ func TestAReaderSeesWholeWritesOnly(t *testing.T) {
 			t.Fatalf("%d bytes are not whole lines", len(got))
 		}
 	}
-	if writers.Wait(); s.Text().Len() != 800_000 {
+	writers.Wait()
+	if s.Text().Len() != 800_000 {
 		t.Errorf("it holds %d bytes", s.Text().Len())
 	}
 }
@@ -172,7 +174,9 @@ func TestAnExcerptOfAClosedSpoolSaysSo(t *testing.T) {
 }
 
 func TestSize(t *testing.T) {
-	for n, want := range map[int64]string{0: "0 bytes", 1023: "1023 bytes", 1024: "1 KiB", 1536: "1.5 KiB", 10 << 20: "10 MiB", 1 << 30: "1 GiB"} {
+	for n, want := range map[int64]string{
+		0: "0 bytes", 1023: "1023 bytes", 1024: "1 KiB", 1536: "1.5 KiB", 10 << 20: "10 MiB", 1 << 30: "1 GiB",
+	} {
 		if got := Size(n); got != want {
 			t.Errorf("Size(%d) = %q, want %q", n, got, want)
 		}

@@ -45,7 +45,9 @@ func TestConcurrentWritesStayWhole(t *testing.T) {
 }
 
 func TestLines(t *testing.T) {
-	for text, want := range map[string]string{"": "", "a": "a", "a\nb\nc": "b\nc", "a\nb\nc\n\n": "b\nc", "a\r\nb\r\n": "a\nb", "a\n\nb": "\nb"} {
+	for text, want := range map[string]string{
+		"": "", "a": "a", "a\nb\nc": "b\nc", "a\nb\nc\n\n": "b\nc", "a\r\nb\r\n": "a\nb", "a\n\nb": "\nb",
+	} {
 		if got := Lines(text, 2); got != want {
 			t.Errorf("Lines(%q, 2) = %q, want %q", text, got, want)
 		}

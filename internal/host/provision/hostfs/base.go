@@ -61,7 +61,9 @@ func Base() (*Bundle, error) {
 		b.add("usr/"+dir, entry{mode: 0o755})
 		b.add(dir, entry{link: "usr/" + dir})
 	}
-	for dir, mode := range map[string]int64{"tmp": 0o1777, "var/tmp": 0o1777, "root": 0o700, "usr/local/bin": 0o755, "run": 0o755, "home": 0o755} {
+	for dir, mode := range map[string]int64{
+		"tmp": 0o1777, "var/tmp": 0o1777, "root": 0o700, "usr/local/bin": 0o755, "run": 0o755, "home": 0o755,
+	} {
 		b.add(dir, entry{mode: mode})
 	}
 	for name, text := range map[string]string{

@@ -180,7 +180,8 @@ func (k *Kit) AddFallbacks(withSSH bool) error {
 func (k *Kit) AddServer() error {
 	file := "/usr/sbin/sshd"
 	if !isFile(file) {
-		if file = findSystem("sshd"); file == "" {
+		file = findSystem("sshd")
+		if file == "" {
 			return &MissingError{"sshd"}
 		}
 	}
@@ -215,7 +216,8 @@ func (k *Kit) Seal() {
 }
 
 func (k *Kit) link(link wire.Link, target string) {
-	if link.Target = path.Join(wire.HostDir, target); link.Path != "" && !slices.Contains(k.Links, link) {
+	link.Target = path.Join(wire.HostDir, target)
+	if link.Path != "" && !slices.Contains(k.Links, link) {
 		k.Links = append(k.Links, link)
 	}
 }
