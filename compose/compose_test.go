@@ -180,7 +180,7 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-func TestNoLaterFileIsBlamedForTooManyValues(t *testing.T) {
+func TestNoLaterFileIsReportedForTooManyValues(t *testing.T) {
 	dir := unpack(t, "# "+strings.Repeat(",", 250_001)+"\n-- compose.override.yaml --\nservices: {engine: {}}\n")
 	_, err := compose.Load(t.Context(), compose.Options{Dir: dir})
 	if got := problemsOf(t, err); len(got) != 1 || !strings.Contains(got.Error(), "compose.yaml:1:250003: the YAML passes its limit") {

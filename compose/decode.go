@@ -50,7 +50,7 @@ func decode(ctx context.Context, r *report, e *entry, env variables) *types.Proj
 	return nil
 }
 
-// trackInherited tells go test of the variables whose values compose-go may take from the environment.
+// trackInherited records for go test the variables whose values compose-go may take from the environment.
 func trackInherited(definition *node) {
 	for _, n := range slices.Concat(definition.child("build", "args").live(), definition.child("environment").live()) {
 		switch {

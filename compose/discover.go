@@ -41,7 +41,7 @@ func firstPresent(r *report, dir string, names []string) string {
 	for _, name := range names {
 		file := filepath.Join(dir, name)
 		testcache.Files(file)
-		// A broken link counts, so that it is reported rather than passed over.
+		// A broken link counts, so that it is reported rather than skipped.
 		_, err := os.Lstat(file)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):

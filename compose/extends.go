@@ -52,7 +52,7 @@ func (b *bases) base(p *project, service string, l layer) []layer {
 		b.reject(name, suggest(name.text(), p.names("services"), "name a service of this file, or give the file that has it"),
 			"%s extends %s, which is not defined", service, name.text())
 	case b.open[base]:
-		b.reject(name, "remove one extends of the circle", "%s extends itself, directly or through others", service)
+		b.reject(name, "remove one extends from the cycle", "%s extends itself, directly or through others", service)
 	default:
 		b.extend(p, base)
 		if len(base.layers) < maxExtends {

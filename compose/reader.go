@@ -132,7 +132,7 @@ func (rd *reader) follow(n *node, dir string) source {
 	case remoteFile.MatchString(n.text()):
 		rd.refuse(n.pos, "keep a copy of it beside this file", "a lab does not fetch remote Compose files such as %s", n.text())
 	case slices.Contains(rd.including, file) && n.key != "file":
-		rd.refuse(n.pos, "remove one include of the circle", "%s includes itself, directly or through others", textfile.Display(file))
+		rd.refuse(n.pos, "remove one include from the cycle", "%s includes itself, directly or through others", textfile.Display(file))
 	default:
 		return rd.read(file, n.pos)
 	}

@@ -20,7 +20,7 @@ type report struct {
 
 func startOf(file string) topology.Pos { return topology.Pos{File: file, Line: 1, Column: 1} }
 
-// shown turns a position into the one that users see.
+// shown converts a position to the form that users see.
 func (r *report) shown(pos topology.Pos) topology.Pos {
 	if pos.File == "" {
 		return topology.Pos{}

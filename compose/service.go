@@ -176,7 +176,7 @@ func (s *service) hooks(key string, written []types.ServiceHook) []topology.Hook
 	return hooks
 }
 
-// dependencies include those that links, volumes_from and service:NAME imply.
+// dependencies lists the machines to wait for, including those that links, volumes_from and service:NAME imply.
 func (s *service) dependencies() []topology.Dependency {
 	var all []topology.Dependency
 	for _, name := range sortedKeys(s.config.DependsOn) {

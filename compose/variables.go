@@ -18,7 +18,7 @@ import (
 type variables map[string]string
 
 func processVariables() variables {
-	// go test does not see os.Environ. It is told of these variables here, and of the others in lookup.
+	// go test does not see os.Environ. These variables are recorded here, and the others in lookup.
 	testcache.Env(nameVariable, "COMPOSE_FILE", "COMPOSE_PROFILES")
 	env := variables{}
 	for _, pair := range os.Environ() {

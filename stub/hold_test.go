@@ -135,7 +135,7 @@ func scripted(rules ...stub.Rule) *stub.Model {
 	return stub.New(stub.Options{Script: stub.Script{Rules: rules}})
 }
 
-func TestARendezvousTakesClientsThatStay(t *testing.T) {
+func TestABarrierTakesClientsThatStay(t *testing.T) {
 	for name, arrange := range map[string]func() *stub.Model{
 		"of all replies": func() *stub.Model {
 			model := stub.New(stub.Options{})
@@ -167,7 +167,7 @@ func TestARendezvousTakesClientsThatStay(t *testing.T) {
 	}
 }
 
-func TestARendezvousOfOneReplyCountsNoOther(t *testing.T) {
+func TestABarrierOfOneReplyCountsNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		model := scripted(rule("a", stub.Reply{Text: "A", Gather: 2}), rule("b", stub.Reply{Text: "B", Gather: 2}))
 		model.Release() // nobody waits yet, so both stay in force
@@ -178,7 +178,7 @@ func TestARendezvousOfOneReplyCountsNoOther(t *testing.T) {
 	})
 }
 
-func TestAHoldOutlastsARendezvous(t *testing.T) {
+func TestAHoldOutlastsABarrier(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		model := stub.New(stub.Options{})
 		model.Hold()

@@ -48,7 +48,7 @@ type responsesTool struct {
 	Format      struct {
 		Type string `json:"type"`
 	} `json:"format"`
-	// Tools are those of a namespace.
+	// Tools holds the tools of a namespace.
 	Tools []responsesTool `json:"tools"`
 }
 
@@ -93,7 +93,7 @@ func (c *conversation) addItem(item *inputItem) error {
 	case item.Type == "compaction_trigger":
 		c.compact = true
 	case item.Type == "item_reference", item.Type == "":
-		// It stands for something that the model said.
+		// The item stands for something that the model said.
 		c.messages = append(c.messages, message{from: byAssistant})
 	case strings.HasSuffix(item.Type, "_call"):
 		call := toolCall{name: cmp.Or(item.Name, item.Type), input: cmp.Or(rawText(item.Arguments), rawText(item.Input), rawText(item.Action))}

@@ -49,7 +49,7 @@ type Reply struct {
 	// Pause is a wait after the first chunk, or before a reply that is not
 	// streamed. [Model.Release] ends it.
 	Pause time.Duration
-	// CutAfter breaks the connection after so many chunks, and at the latest
+	// CutAfter breaks the connection after this many chunks, and at the latest
 	// before the events that end the stream. A reply that is not streamed
 	// breaks half-way through its body.
 	CutAfter int
@@ -66,7 +66,7 @@ type Call struct {
 	// Run is a shell line, and Read and Write are paths. They use whichever of
 	// the client's tools fits, as the markers do. Content is what Write writes.
 	Run, Read, Write, Content string
-	// Tool names one that the client offers, as NAME or NAMESPACE.NAME.
+	// Tool names a tool that the client offers, as NAME or NAMESPACE.NAME.
 	// Arguments is a JSON object, {} if empty; variables may stand inside its
 	// strings. A tool that takes free text gets the member "input".
 	Tool, Arguments string

@@ -8,7 +8,7 @@ import (
 	"unicode"
 )
 
-// A tool is one that the client offered. Its name says what it is for, and its
+// A tool is a tool that the client offered. Its name says what it is for, and its
 // schema what to call the arguments.
 type tool struct {
 	kind            toolKind

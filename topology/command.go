@@ -52,7 +52,7 @@ type Dependency struct {
 // A Condition is what a Dependency waits for. An empty one means Started.
 type Condition string
 
-// The conditions, spelt as in Compose.
+// The conditions, with the same names as in Compose.
 const (
 	Started   Condition = "service_started"
 	Healthy   Condition = "service_healthy"

@@ -146,7 +146,7 @@ func Unpack(r io.Reader, dest string, owner *Owner) error {
 			return err
 		}
 		if h != nil && first.Typeflag != tar.TypeDir {
-			return errors.New("the stream goes on after a single file")
+			return errors.New("the stream has more entries after a single file")
 		}
 	}
 	// Folders get their modes last, deepest first: they may be read-only.

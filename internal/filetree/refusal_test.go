@@ -66,7 +66,7 @@ func TestNothingOutsideTheDestinationChanges(t *testing.T) {
 		{"dots after a folder", []tar.Header{folder("."), folder("d"), file("d/../../outside/file")}, escapes},
 		{"dots through a link that stays inside", []tar.Header{folder("."), link("l", "."), link("m", "l/.."), file("m/outside/file")}, escapes},
 		{"a link through a link", []tar.Header{folder("."), link("l", outside), link("l/file", "x")}, escapes},
-		{"a neighbour of one file", []tar.Header{file("."), file("outside/file")}, "the stream goes on after a single file"},
+		{"a neighbour of one file", []tar.Header{file("."), file("outside/file")}, "the stream has more entries after a single file"},
 		{"a link as the root", []tar.Header{link(".", outside), file("file")}, badStart},
 		{"another root", []tar.Header{file("outside/file")}, badStart},
 		{"no root", nil, badStart},

@@ -112,7 +112,7 @@ func TestRediallingGoesOnUntilTheHostAnswers(t *testing.T) {
 	r.awaitNoKeeper()
 }
 
-func TestPatienceRunsOut(t *testing.T) {
+func TestRediallingTimesOut(t *testing.T) {
 	t.Parallel()
 	for name, login := range map[string]string{
 		"refused":  "exit 255",

@@ -70,7 +70,7 @@ func (r *resetter) reset(ctx context.Context, flows []flow) error {
 		case <-ended:
 		case <-time.After(probeInterval):
 		case <-ctx.Done():
-			return fmt.Errorf("the connection from %v to %v would not end", flows[0].from, flows[0].to)
+			return fmt.Errorf("the connection from %v to %v could not be reset", flows[0].from, flows[0].to)
 		}
 	}
 	return nil

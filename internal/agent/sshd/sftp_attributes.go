@@ -23,7 +23,7 @@ type sftpAttributes struct {
 	size     int64
 	uid, gid int
 	mode     uint32
-	// times are those of access and of modification.
+	// times holds the access time and the modification time.
 	times []unix.Timespec
 }
 

@@ -16,7 +16,7 @@ type abi struct {
 	narrow bool
 }
 
-// abis are those that a program can use on this architecture.
+// abis lists the ABIs that a program can use on this architecture.
 var abis = map[string][]abi{
 	"amd64": {{unix.AUDIT_ARCH_X86_64, 0, false}, {unix.AUDIT_ARCH_I386, 1, true}},
 	"arm64": {{unix.AUDIT_ARCH_AARCH64, 2, false}, {unix.AUDIT_ARCH_ARM, 3, true}},

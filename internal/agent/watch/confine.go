@@ -8,7 +8,7 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/proc"
 )
 
-// adminCalls are those that the daemon's default seccomp profile allows only in
+// adminCalls are the system calls that the daemon's default seccomp profile allows only in
 // a container that has SYS_ADMIN.
 var adminCalls = []numbers{
 	{321, 357, 280, 386},   // bpf

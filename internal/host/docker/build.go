@@ -89,7 +89,7 @@ func (c *Client) build(
 		each(m)
 	})
 	if err == nil && built.ID == "" {
-		err = errors.New("the daemon did not say what it built")
+		err = errors.New("the daemon did not report the ID of the built image")
 	}
 	return built.ID, err
 }

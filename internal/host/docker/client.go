@@ -89,20 +89,20 @@ func negotiate(ctx context.Context, api *client.Client) (types.Version, error) {
 }
 
 func connectError(e Endpoint, err error) error {
-	fix := "start Docker, or point DOCKER_HOST or --docker-host at a daemon that runs"
+	fix := "start Docker, or point DOCKER_HOST or --docker-host at a running daemon"
 	switch text := withoutURL(err).Error(); {
 	case errdefs.IsInternal(err):
 		fix = "see the daemon's log"
 	case strings.Contains(text, "API version"):
-		fix = "unset DOCKER_API_VERSION if it is set; otherwise upgrade the older of the two"
+		fix = "unset DOCKER_API_VERSION if it is set; otherwise upgrade the older of Docker and twomachine"
 	case strings.HasPrefix(e.Host, "ssh://"):
-		fix = "check that ssh logs in there without a prompt, and that docker version works once it has"
+		fix = "check that ssh logs in there without a prompt, and that docker version works on that host"
 	case strings.Contains(text, "permission denied"):
 		fix = "add this user to the docker group, or use rootless Docker"
 	case e.TLS == nil && strings.Contains(text, "HTTPS server"):
 		fix = "set DOCKER_TLS_VERIFY=1, and DOCKER_CERT_PATH to the folder of its certificates"
 	case e.TLS != nil && !strings.Contains(text, "Cannot connect to the Docker daemon"):
-		fix = "check that it speaks TLS, and ca.pem, cert.pem and key.pem in " + e.TLS.Dir
+		fix = "check that the daemon uses TLS, and check ca.pem, cert.pem and key.pem in " + e.TLS.Dir
 	}
 	return unavailable.Errorf(fix, "no Docker daemon at %s: %v", e, shortCause(err))
 }
@@ -121,7 +121,7 @@ func shortCause(err error) error {
 	} else if broken, ok := errors.AsType[*transportError](err); ok {
 		return errors.New("it " + broken.what)
 	} else if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("it takes connections, but gave no answer for %v", connectTimeout)
+		return fmt.Errorf("it accepts connections, but gave no answer for %v", connectTimeout)
 	} else if isDropped(err) {
 		return errors.New("it dropped the connection")
 	}
@@ -169,7 +169,7 @@ func (c *Client) IsLocal() bool { return strings.HasPrefix(c.Endpoint.Host, "uni
 func (c *Client) Now(ctx context.Context) (time.Time, error) {
 	info, err := c.api.Info(ctx)
 	if err != nil {
-		return time.Time{}, failed("asking the time", err)
+		return time.Time{}, failed("reading the daemon's clock", err)
 	}
 	return time.Parse(time.RFC3339Nano, info.SystemTime)
 }

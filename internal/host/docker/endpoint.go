@@ -130,7 +130,7 @@ func contextEndpoint(name string) (Endpoint, error) {
 		err = json.Unmarshal(data, &meta)
 	}
 	if err != nil {
-		return Endpoint{}, unavailable.Errorf("choose one that docker context ls shows", "cannot read the Docker context %q: %v", name, err)
+		return Endpoint{}, unavailable.Errorf("choose a context that docker context ls shows", "cannot read the Docker context %q: %v", name, err)
 	}
 	e := Endpoint{Host: meta.Endpoints.Docker.Host, Source: fmt.Sprintf("from the Docker context %q", name)}
 	if dir := filepath.Join(settingsDir(), "contexts", "tls", id, "docker"); exists(dir) || meta.Endpoints.Docker.SkipTLSVerify {

@@ -34,7 +34,7 @@ func (c *Client) RanOutOfMemory(ctx context.Context, name string) (bool, error) 
 			if errors.Is(err, io.EOF) {
 				return outOfMemory, nil
 			}
-			return false, failed("asking for its events", err)
+			return false, failed("reading its container's events", err)
 		}
 	}
 }

@@ -44,7 +44,7 @@ func (c *Client) ping(ctx context.Context) error {
 			err = errors.New("it has stopped answering")
 		}
 	}
-	c.markLost(unavailable.Errorf("see whether it still runs, and what its log says",
+	c.markLost(unavailable.Errorf("check that the daemon is running, and read its log",
 		"the Docker daemon at %s was lost: %v", c.Endpoint.Host, shortCause(err)))
 	return context.Cause(c.lostCtx)
 }

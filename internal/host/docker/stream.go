@@ -27,7 +27,7 @@ func (c *Client) Exec(ctx context.Context, name string, args []string, errOut io
 		User: "0:0", WorkingDir: "/", Cmd: args, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {
-		return nil, failed("entering its container", err)
+		return nil, failed("running a program in its container", err)
 	}
 	return c.hijack(ctx, "POST /exec/"+exec.ID+"/start", errOut, func() (types.HijackedResponse, error) {
 		return c.api.ContainerExecAttach(ctx, exec.ID, container.ExecAttachOptions{})

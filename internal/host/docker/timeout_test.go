@@ -41,7 +41,7 @@ func (zeros) Read(p []byte) (int, error) {
 
 func noContext(*tar.Writer) error { return nil }
 
-func TestSilenceEndsEveryShapeOfCall(t *testing.T) {
+func TestEveryKindOfCallTimesOut(t *testing.T) {
 	calls := map[string]func(context.Context, *docker.Client) error{
 		"GET /containers/json": func(ctx context.Context, c *docker.Client) error {
 			_, err := c.List(ctx, "a", docker.KindContainer)

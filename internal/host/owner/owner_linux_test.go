@@ -43,7 +43,7 @@ func TestStateFollowsAProcess(t *testing.T) {
 	id := ID(scope() + "." + pid + "." + start)
 
 	wantState(t, "a live process", id, Alive)
-	wantState(t, "an earlier holder of its number", ID(scope()+"."+pid+".1"), Dead)
+	wantState(t, "an earlier process with the same PID", ID(scope()+"."+pid+".1"), Dead)
 	must(t, stdin.Close())
 	err = unix.EINTR
 	for errors.Is(err, unix.EINTR) {

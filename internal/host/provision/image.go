@@ -59,7 +59,7 @@ func (p *Provisioner) pull(ctx context.Context, want topology.Image) (docker.Ima
 func (p *Provisioner) freshImage(ctx context.Context, name string) (docker.Image, error) {
 	image, found, err := p.client.Image(ctx, name)
 	if err == nil && !found {
-		err = fmt.Errorf("the image %s was removed as soon as it was there", name)
+		err = fmt.Errorf("the image %s was removed right after it was pulled or built", name)
 	}
 	return image, err
 }

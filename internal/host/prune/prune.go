@@ -87,7 +87,7 @@ func unmarked(volumes []docker.Object) []docker.Object {
 }
 
 // Cache removes the cached volumes and images that no lab is using, and
-// returns those that it removed and those that it had to keep.
+// returns the objects that it removed and the objects that it had to keep.
 func Cache(ctx context.Context, c *docker.Client) (removed, kept []docker.Object, err error) {
 	return cache(ctx, c, docker.CacheLabel)
 }

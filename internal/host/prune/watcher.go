@@ -35,7 +35,7 @@ func init() {
 	if encoded := os.Getenv(watcherVariable); encoded != "" {
 		var o watcherConfig
 		if err := json.Unmarshal([]byte(encoded), &o); err != nil {
-			fmt.Fprintf(os.Stderr, "twomachine: %s is for its own use; unset it\n", watcherVariable)
+			fmt.Fprintf(os.Stderr, "twomachine: %s is an internal variable; unset it\n", watcherVariable)
 			os.Exit(2)
 		}
 		// These signals arrive when a whole CI job is cancelled, which is when the watcher is needed.

@@ -51,7 +51,7 @@ func parseRate(text string) (int64, error) {
 	return 0, notA("rate in a known unit and range", text)
 }
 
-// sizeUnits are those of head -c.
+// sizeUnits are the units that head -c accepts.
 var sizeUnits = map[string]float64{
 	"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9,
 	"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30,
