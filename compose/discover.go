@@ -41,7 +41,7 @@ func firstPresent(r *report, dir string, names []string) string {
 	for _, name := range names {
 		file := filepath.Join(dir, name)
 		testcache.Files(file)
-		// A broken link counts, so that it is reported rather than passed over.
+		// A broken link counts, so that it is reported rather than skipped.
 		_, err := os.Lstat(file)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
@@ -58,8 +58,8 @@ func firstPresent(r *report, dir string, names []string) string {
 	return first
 }
 
-// absolute leaves a name as it is if the working folder is gone; reading the
-// file then says so.
+// absolute returns an absolute path. If the working folder is gone it returns name unchanged, and reading the file
+// reports the error.
 func absolute(name string) string {
 	if abs, err := filepath.Abs(name); err == nil {
 		return abs

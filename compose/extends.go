@@ -18,8 +18,8 @@ type bases struct {
 	open map[*entry]bool
 }
 
-// extend puts the layers of the services that e extends before e's own. A base
-// with no file is looked up in p.
+// extend inserts the layers of the services that e extends before e's own layers. A base service without a file is
+// looked up in p.
 func (b *bases) extend(p *project, e *entry) {
 	b.open[e] = true
 	defer delete(b.open, e)
@@ -37,11 +37,12 @@ func (b *bases) extend(p *project, e *entry) {
 func (b *bases) base(p *project, service string, l layer) []layer {
 	extends := l.child("extends")
 	name := cmp.Or(extends.child("service"), extends)
-	if name.text() == "" || extends.flawed() {
-		return nil // if that is a mistake, the schema has the words for it
+	if name.text() == "" || extends.hasRejected() {
+		return nil // the schema check reports any mistake here
 	}
 	if file := extends.child("file"); file.text() != "" {
-		if p = b.file(file, l.dir); b.incomplete {
+		p = b.file(file, l.dir)
+		if b.incomplete {
 			return nil
 		}
 	}
@@ -51,9 +52,10 @@ func (b *bases) base(p *project, service string, l layer) []layer {
 		b.reject(name, suggest(name.text(), p.names("services"), "name a service of this file, or give the file that has it"),
 			"%s extends %s, which is not defined", service, name.text())
 	case b.open[base]:
-		b.reject(name, "remove one extends of the circle", "%s extends itself, directly or through others", service)
+		b.reject(name, "remove one extends from the cycle", "%s extends itself, directly or through others", service)
 	default:
-		if b.extend(p, base); len(base.layers) < maxExtends {
+		b.extend(p, base)
+		if len(base.layers) < maxExtends {
 			return base.layers
 		}
 		b.reject(name, "shorten the chain", "%s extends a chain of more than %d services", service, maxExtends)

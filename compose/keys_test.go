@@ -32,6 +32,9 @@ var refusals = map[string]string{"services.*.env_file.[].required": "absent.env:
 // its forms, with two values. The two must give different topologies, or else
 // a warning or refusal at that key must name it.
 func TestNoKeyIsDroppedSilently(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the test takes several seconds")
+	}
 	dir := unpack(t, keyFiles)
 	leaves := schemaLeaves(t)
 	if len(leaves) < 500 {
@@ -61,8 +64,7 @@ var (
 	omitted  = regexp.MustCompile(`^(.*) (is|are) (ignored|left out|not supported)`)
 )
 
-// loadKey returns the topology as text, less its warnings and positions, and
-// whether Load named the key.
+// loadKey returns the topology as text, without warnings and positions, and whether Load named the key.
 func loadKey(t *testing.T, dir, path string, value any) (string, bool) {
 	t.Helper()
 	text, err := json.MarshalIndent(documentWith(t, path, value), "", " ")

@@ -9,19 +9,18 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// A report gathers what one Load has to say. Its methods take positions with
-// absolute file names.
+// A report collects the problems and warnings of one Load. Its methods take positions with absolute file names.
 type report struct {
 	locate   func(topology.Pos) topology.Pos
 	problems topology.Problems
 	warnings topology.Problems
-	// clues go with the problems if there are any, and are otherwise warnings.
+	// clues are hints that are reported with the problems if there are any, and otherwise as warnings.
 	clues topology.Problems
 }
 
 func startOf(file string) topology.Pos { return topology.Pos{File: file, Line: 1, Column: 1} }
 
-// shown turns a position into the one that users see.
+// shown converts a position to the form that users see.
 func (r *report) shown(pos topology.Pos) topology.Pos {
 	if pos.File == "" {
 		return topology.Pos{}
@@ -37,6 +36,10 @@ func (r *report) refuse(pos topology.Pos, fix, format string, args ...any) {
 	r.problems = append(r.problems, topology.Problem{Pos: r.shown(pos), Message: fmt.Sprintf(format, args...), Fix: fix})
 }
 
+func (r *report) refuseText(file string, err *textfile.Error) {
+	r.refuse(topology.Pos{File: file, Line: err.Line, Column: err.Column}, err.Fix, "%s", err.Message)
+}
+
 func (r *report) warn(pos topology.Pos, fix, format string, args ...any) {
 	r.warnings = append(r.warnings, topology.Problem{Pos: r.shown(pos), Message: fmt.Sprintf(format, args...), Fix: fix})
 }
@@ -48,8 +51,8 @@ func (r *report) reject(n *node, fix, format string, args ...any) {
 	r.refuse(n.pos, fix, format, args...)
 }
 
-// readText returns a file as UTF-8 with LF line ends. If it cannot be read at
-// all, the problem is put at from, the place that names it, when there is one.
+// readText returns a file as UTF-8 with LF line ends. If the file cannot be read at all, the problem is reported at
+// from, the position that names the file, if from is set.
 func (r *report) readText(name string, from topology.Pos) (string, bool) {
 	const maxFileSize = 4 << 20
 	testcache.Files(name)
@@ -63,12 +66,12 @@ func (r *report) readText(name string, from topology.Pos) (string, bool) {
 	case err.Line == 0 && from.File != "":
 		r.refuse(from, err.Fix, "%s: %s", textfile.Display(name), err.Message)
 	default:
-		r.refuse(topology.Pos{File: name, Line: err.Line, Column: err.Column}, err.Fix, "%s", err.Message)
+		r.refuseText(name, err)
 	}
 	return "", false
 }
 
-// suggest offers the known name that was most likely meant, or else otherwise.
+// suggest returns "did you mean" with the closest known name, or otherwise if no name is close.
 func suggest(name string, known []string, otherwise string) string {
 	if best := hint.Closest(name, known); best != "" {
 		return "did you mean " + best + "?"

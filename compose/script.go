@@ -9,8 +9,7 @@ import (
 
 const defaultScript = "model.yaml"
 
-// findScript gives a model the script that it names, or else the default beside
-// the file that defines it.
+// findScript sets a model's script: the file that the service names, or else model.yaml beside the Compose file.
 func (s *service) findScript(named *node) {
 	var file string
 	switch {
@@ -20,8 +19,10 @@ func (s *service) findScript(named *node) {
 	case s.plan.Role != topology.Model:
 		s.refuse(named.pos, "move it to the model, or give this service role: model", "%s is not a model, so it can have no script", s.name)
 	default:
-		if file = resolve(filepath.Dir(named.pos.File), named.text()); !exists(file) {
-			s.refuse(named.pos, "create it, or correct the path, which is relative to this file", "the script %s does not exist", textfile.Display(file))
+		file = resolve(filepath.Dir(named.pos.File), named.text())
+		if !exists(file) {
+			s.refuse(named.pos,
+				"create it, or correct the path, which is relative to this file", "the script %s does not exist", textfile.Display(file))
 		}
 	}
 	if file != "" && exists(file) {

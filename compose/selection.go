@@ -33,7 +33,8 @@ func enabledServices(r *report, p *project, env variables, profiles []string) []
 		}
 	}
 	if len(enabled) == 0 {
-		r.warn(all[0].at("profiles"), "enable one, as with COMPOSE_PROFILES="+known[1], "every service is in a profile that is off, so the lab is empty")
+		r.warn(all[0].at("profiles"), "enable one, as with COMPOSE_PROFILES="+known[1],
+			"every service is in a profile that is off, so the lab is empty")
 	}
 	return enabled
 }
@@ -48,8 +49,8 @@ func (e *entry) profiles() []string {
 	return names
 }
 
-// replicas says how many machines a service asks for, and where. A number that
-// is not valid counts as one; it is refused when the service is decoded.
+// replicas returns how many machines a service asks for, and the position of that setting. An invalid number counts as
+// 1, and is reported when the service is decoded.
 func (e *entry) replicas() (int, topology.Pos) {
 	n := cmp.Or(e.find("scale"), e.find("deploy", "replicas"))
 	if count, err := strconv.Atoi(n.text()); err == nil && count >= 0 {
@@ -71,12 +72,13 @@ func (e *entry) machineNames() []string {
 	return names
 }
 
-// fitsInLab counts machines before any is made.
+// fitsInLab checks the number of machines against the limit before any machine is created.
 func fitsInLab(r *report, services []*entry) bool {
 	room := topology.MaxMachines
 	for _, e := range services {
 		count, pos := e.replicas()
-		if room -= count; room < 0 {
+		room -= count
+		if room < 0 {
 			r.refuse(pos, "lower the replicas, or move services into a profile",
 				"%s takes the lab past its limit of %d machines", e.name, topology.MaxMachines)
 			return false

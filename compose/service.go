@@ -36,12 +36,13 @@ func (s *service) describe() {
 	s.checkKernel()
 }
 
-// checkUserAndDir refuses at the key what a topology could only refuse at the machine.
+// checkUserAndDir reports a bad user or working_dir at its key. Topology.Validate could only report it at the machine.
 func (s *service) checkUserAndDir() {
 	user, dir := s.config.User, s.config.WorkingDir
 	name, group, _ := strings.Cut(user, ":")
 	if strings.ContainsAny(name+group, ": \t\n\"") || user != "" && name == "" && s.plan.Role.HasLogin() {
-		s.refuse(s.at("user"), "write a name such as dev or a number, with :GROUP after it if need be", "%q cannot be the user of %s", user, s.name)
+		s.refuse(s.at("user"),
+			"write a name such as dev or a number, with :GROUP after it if need be", "%q cannot be the user of %s", user, s.name)
 	}
 	if dir != "" && !path.IsAbs(dir) {
 		s.refuse(s.at("working_dir"), "begin it with /", "the working_dir %q is not an absolute path", dir)
@@ -55,7 +56,7 @@ func defaultRole(name string) topology.Role {
 	return topology.Service
 }
 
-// environment merges env_file and environment, which wins.
+// environment merges env_file and environment. environment takes precedence.
 func (s *service) environment() []string {
 	outer := s.envOf(s.entry)
 	vars := variables{}
@@ -75,7 +76,7 @@ func (s *service) environment() []string {
 	return pairs(own.over(vars))
 }
 
-// resolved gives each name with no value the one in outer, or leaves it out.
+// resolved fills in each variable that has no value from outer, and omits the variable if outer lacks it too.
 func resolved(written types.MappingWithEquals, outer variables) variables {
 	vars := variables{}
 	for name, value := range written {
@@ -101,22 +102,23 @@ func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys
 func (s *service) command() topology.Command {
 	c := &s.config
 	if c.Restart != "" && c.Restart != "no" {
-		s.warn(s.at("restart"), "remove it; a scenario brings a machine back with boot", "restart is ignored: a lab shows a crash rather than hide it")
+		s.warn(s.at("restart"),
+			"remove it; a scenario brings a machine back with boot", "restart is ignored: a lab shows a crash rather than hide it")
 	}
 	grace := duration(c.StopGracePeriod)
 	if c.StopGracePeriod != nil {
 		grace = max(grace, time.Nanosecond) // zero would mean the default
 	}
 	return topology.Command{
-		Entrypoint: s.words("entrypoint", c.Entrypoint), Args: s.words("command", c.Command),
+		Entrypoint: s.commandArgs("entrypoint", c.Entrypoint), Args: s.commandArgs("command", c.Command),
 		User: c.User, Dir: c.WorkingDir, Umask: c.Umask, Terminal: c.Tty, OpenStdin: c.StdinOpen,
 		StopSignal: c.StopSignal, StopGrace: grace, Health: s.healthCheck(),
 		PostStart: s.hooks("post_start", c.PostStart), PreStop: s.hooks("pre_stop", c.PreStop),
 	}
 }
 
-// words keeps "" and [], which mean none, apart from no value at all.
-func (s *service) words(key string, words []string) []string {
+// commandArgs returns an empty slice for "" or [], which clear the image's value, and nil for a key that is not set.
+func (s *service) commandArgs(key string, words []string) []string {
 	for _, l := range slices.Backward(s.layers) {
 		if n := l.child(key); n != nil {
 			if words == nil && !n.isNull() {
@@ -149,7 +151,9 @@ func (s *service) healthCheck() *topology.HealthCheck {
 	case len(h.Test) == 1:
 		s.refuse(s.at("healthcheck", "test"), "add the command to run", "the healthcheck's test has nothing after %s", h.Test[0])
 	}
-	check := &topology.HealthCheck{Test: h.Test, Interval: duration(h.Interval), Timeout: duration(h.Timeout), StartPeriod: duration(h.StartPeriod)}
+	check := &topology.HealthCheck{
+		Test: h.Test, Interval: duration(h.Interval), Timeout: duration(h.Timeout), StartPeriod: duration(h.StartPeriod),
+	}
 	if h.Retries != nil {
 		check.Retries = int(min(*h.Retries, 1<<31-1))
 	}
@@ -165,12 +169,14 @@ func (s *service) hooks(key string, written []types.ServiceHook) []topology.Hook
 		if len(h.Command) == 0 {
 			s.refuse(s.at(key), "give it a command, or remove it", "a hook of %s has an empty command", s.name)
 		}
-		hooks = append(hooks, topology.Hook{Args: h.Command, User: h.User, Dir: h.WorkingDir, Env: pairs(resolved(h.Environment, s.envOf(s.entry)))})
+		hooks = append(hooks, topology.Hook{
+			Args: h.Command, User: h.User, Dir: h.WorkingDir, Env: pairs(resolved(h.Environment, s.envOf(s.entry))),
+		})
 	}
 	return hooks
 }
 
-// dependencies include those that links, volumes_from and service:NAME imply.
+// dependencies lists the machines to wait for, including those that links, volumes_from and service:NAME imply.
 func (s *service) dependencies() []topology.Dependency {
 	var all []topology.Dependency
 	for _, name := range sortedKeys(s.config.DependsOn) {
@@ -204,11 +210,13 @@ func (s *service) checkReplicas() {
 		return
 	}
 	if c.ContainerName != "" {
-		s.refuse(s.at("container_name"), "remove it: each replica answers to "+s.name, "the %d replicas of %s cannot share a container_name", count, s.name)
+		s.refuse(s.at("container_name"), "remove it: each replica answers to "+s.name,
+			"the %d replicas of %s cannot share a container_name", count, s.name)
 	}
 	for _, a := range s.plan.Networks {
 		if a.IPv4.IsValid() || a.IPv6.IsValid() || a.MAC != "" {
-			s.refuse(s.at("networks", a.Network), "remove the address, or make each replica a service", "the %d replicas of %s cannot share a fixed address", count, s.name)
+			s.refuse(s.at("networks", a.Network),
+				"remove the address, or make each replica a service", "the %d replicas of %s cannot share a fixed address", count, s.name)
 		}
 	}
 }

@@ -1,7 +1,7 @@
 package compose
 
-// These bound the services, networks, volumes, secrets and configs, and the values
-// of each. The planner may compare any two of either.
+// These limit the number of services, networks, volumes, secrets and configs, and the number of values in each. The
+// planner's cost can be quadratic in either number.
 const maxEntries, maxEntryValues = 5000, 5000
 
 // smallEnough refuses a project that would take too long to plan.
@@ -21,7 +21,8 @@ func smallEnough(r *report, p *project) bool {
 func fewEnoughValues(r *report, name string, layers []layer) bool {
 	values := 0
 	for _, l := range layers {
-		if values += l.descendants(); values > maxEntryValues {
+		values += l.descendants()
+		if values > maxEntryValues {
 			r.refuse(l.pos, "move bulky data to a file of its own", "%s holds more than the limit of %d values", name, maxEntryValues)
 			return false
 		}

@@ -53,7 +53,8 @@ func newChatCompletion(a *answer, object string) chatCompletion {
 
 // finish ends the completion with its one choice.
 func (c *chatCompletion) finish(a *answer, choice chatChoice) {
-	if choice.FinishReason = new("stop"); len(a.calls) > 0 {
+	choice.FinishReason = new("stop")
+	if len(a.calls) > 0 {
 		choice.FinishReason = new("tool_calls")
 	}
 	output := a.outputTokens()
@@ -62,7 +63,9 @@ func (c *chatCompletion) finish(a *answer, choice chatChoice) {
 }
 
 func newChatToolCall(a *answer, i int, arguments string) chatToolCall {
-	return chatToolCall{Index: i, ID: a.callID("call", i), Type: "function", Function: chatFunction{Name: a.calls[i].name, Arguments: arguments}}
+	return chatToolCall{
+		Index: i, ID: a.callID("call", i), Type: "function", Function: chatFunction{Name: a.calls[i].name, Arguments: arguments},
+	}
 }
 
 func wholeChat(a *answer) []byte {
@@ -94,7 +97,7 @@ func streamChat(e *events, a *answer) {
 		add(chatMessage{ToolCalls: []chatToolCall{newChatToolCall(a, i, "")}})
 		add(chatMessage{ToolCalls: []chatToolCall{{Index: i, Function: chatFunction{Arguments: call.input}}}})
 	}
-	// Usage rides on the last choice, unless the client asks for OpenAI's chunk with none.
+	// Usage goes in the last chunk that has a choice, unless the client asks for a separate usage chunk as OpenAI sends.
 	completion.finish(a, chatChoice{Delta: &chatMessage{Content: new("")}})
 	if a.usageChunk {
 		finished := completion

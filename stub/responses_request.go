@@ -26,8 +26,7 @@ type responsesRequest struct {
 	} `json:"client_metadata"`
 }
 
-// An inputItem has the members of every type of item. Those whose shape varies
-// with the type stay raw.
+// An inputItem has the members of every type of item. Members whose shape depends on the type stay raw JSON.
 type inputItem struct {
 	Type      string           `json:"type"`
 	Role      string           `json:"role"`
@@ -49,7 +48,7 @@ type responsesTool struct {
 	Format      struct {
 		Type string `json:"type"`
 	} `json:"format"`
-	// Tools are those of a namespace.
+	// Tools holds the tools of a namespace.
 	Tools []responsesTool `json:"tools"`
 }
 
@@ -80,8 +79,7 @@ func decodeResponses(body []byte) (*conversation, error) {
 	return c, nil
 }
 
-// addItem passes over the types that it does not know, since each release of a
-// client brings more.
+// addItem adds an input item. It ignores unknown types, since each release of a client adds new ones.
 func (c *conversation) addItem(item *inputItem) error {
 	switch {
 	case item.Type == "message", item.Type == "" && item.Role != "":
@@ -95,7 +93,7 @@ func (c *conversation) addItem(item *inputItem) error {
 	case item.Type == "compaction_trigger":
 		c.compact = true
 	case item.Type == "item_reference", item.Type == "":
-		// It stands for something that the model said.
+		// The item stands for something that the model said.
 		c.messages = append(c.messages, message{from: byAssistant})
 	case strings.HasSuffix(item.Type, "_call"):
 		call := toolCall{name: cmp.Or(item.Name, item.Type), input: cmp.Or(rawText(item.Arguments), rawText(item.Input), rawText(item.Action))}

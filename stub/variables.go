@@ -9,7 +9,7 @@ import (
 // variable matches ${name}, and $${name}, which escapes it.
 var variable = regexp.MustCompile(`\$(\$?)\{(\w+)\}`)
 
-// belongsToShell holds for a name in capitals, which no script need declare.
+// belongsToShell reports whether a name is in capitals. Such a name is left for the shell, and a script need not declare it.
 func belongsToShell(name string) bool {
 	return name == strings.ToUpper(name) && name != strings.ToLower(name)
 }
@@ -38,7 +38,8 @@ func groupNames(message, result *regexp.Regexp) []string {
 func variableNames(message, result *regexp.Regexp) []string {
 	names := []string{"message", "result"}
 	for i, name := range groupNames(message, result) {
-		if names = append(names, strconv.Itoa(i+1)); name != "" {
+		names = append(names, strconv.Itoa(i+1))
+		if name != "" {
 			names = append(names, name)
 		}
 	}
@@ -48,7 +49,7 @@ func variableNames(message, result *regexp.Regexp) []string {
 // bindings are the values of a rule's variables for one request.
 type bindings struct {
 	turn turn
-	// names and groups go together, in the order of groupNames.
+	// names and groups are parallel slices, in the order of groupNames.
 	names, groups []string
 }
 
@@ -62,7 +63,8 @@ func (b bindings) lookup(name string) (value string, known bool) {
 	// Alternatives may share a name, and only the one that matched has a value.
 	for i, group := range b.groups {
 		if b.names[i] == name || strconv.Itoa(i+1) == name {
-			if known = true; group != "" {
+			known = true
+			if group != "" {
 				return group, true
 			}
 		}

@@ -12,10 +12,10 @@ import (
 type Network struct {
 	Name     string
 	External string
-	// Internal networks have no way out.
+	// An Internal network has no outside access.
 	Internal bool
 	IPv6     bool
-	// Subnets are the ranges that the file pins. With none, one is picked.
+	// Subnets are the fixed address ranges from the file. If there are none, the lab picks a range.
 	Subnets    []Subnet
 	DriverOpts map[string]string
 	Labels     map[string]string
@@ -68,8 +68,7 @@ func (t *Topology) Logins(name string) []string {
 	return slices.DeleteFunc(t.Peers(name), func(peer string) bool { return t.Machine(peer).Role != Engine })
 }
 
-// Attachments lists the networks that the named machine is on, be it through
-// the network namespace of another.
+// Attachments lists the networks that the named machine is on, directly or through another machine's network namespace.
 func (t *Topology) Attachments(name string) []Attachment {
 	if m := t.namespaceOwner(name); m != nil {
 		return m.Networks
@@ -79,7 +78,7 @@ func (t *Topology) Attachments(name string) []Attachment {
 
 func (t *Topology) namespaceOwner(name string) *Machine {
 	m := t.Machine(name)
-	for range t.Machines { // bounded, should namespaces refer to each other
+	for range t.Machines { // bounded, in case namespaces refer to each other
 		if m == nil || m.Container.Network.Machine == "" {
 			break
 		}
@@ -103,7 +102,8 @@ func (t *Topology) CheckLink(a, b string) error {
 	case a == b:
 		return refuse("name the machine at the other end", "%s has no link to itself", a)
 	case t.namespaceOwner(a) == t.namespaceOwner(b):
-		return refuse("remove network_mode, and put both on one network", "%s and %s share a network namespace, so no link lies between them", a, b)
+		return refuse("remove network_mode, and put both on one network",
+			"%s and %s share a network namespace, so no link lies between them", a, b)
 	case len(peers) == 0:
 		return refuse("put both on one network", "%s and %s share no network", a, b)
 	case !slices.Contains(peers, b):

@@ -24,7 +24,8 @@ var watchedBugs = map[string]catch{
 		`? surface$ lane chat --host engine --once "PROBE-READ $told"`, "on /srv/surface-work/project/notes.txt, which is private to surface",
 	},
 	"journal-kept-on-surface": {
-		`? surface$ lane chat --host engine --session "$engine_home/talk.jsonl" --once PROBE-ECHO`, "on /opt/engine-home, which is private to engine",
+		`? surface$ lane chat --host engine --session "$engine_home/talk.jsonl" --once PROBE-ECHO`,
+		"on /opt/engine-home, which is private to engine",
 	},
 }
 
@@ -40,9 +41,10 @@ func watchingDaemon(t *testing.T) *machines.Daemon {
 func TestWatchingCatchesAHiddenBug(t *testing.T) {
 	const bug = "tilde-expanded-on-surface"
 	seed(t, []string{bug})
-	trial{file: hidden, lane: seededLane(bug)}.run(t, watchingDaemon(t), watchedBugs[bug])
+	labRun{file: hidden, lane: seededLane(bug)}.run(t, watchingDaemon(t), watchedBugs[bug])
 }
 
 func TestWatchingAllowsWhatIsMeant(t *testing.T) {
+	labtest.Client(t)
 	scenariotest.Run(t, "path-law.txtar", scenariotest.Options{WatchPaths: true})
 }

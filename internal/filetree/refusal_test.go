@@ -59,11 +59,14 @@ func TestNothingOutsideTheDestinationChanges(t *testing.T) {
 		{"a folder through a link", []tar.Header{folder("."), link("l", outside), folder("l/new")}, escapes},
 		{"a folder's mode through a link", []tar.Header{folder("."), link("l", outside), folder("l")}, escapes},
 		{"a file over a link", []tar.Header{folder("."), link("l", outside+"/file"), file("l")}, "<nil>"},
-		{"a hard link", []tar.Header{folder("."), {Name: "h", Typeflag: tar.TypeLink, Linkname: outside + "/file"}}, "h is not a file, a folder or a symbolic link"},
+		{
+			"a hard link", []tar.Header{folder("."), {Name: "h", Typeflag: tar.TypeLink, Linkname: outside + "/file"}},
+			"h is not a file, a folder or a symbolic link",
+		},
 		{"dots after a folder", []tar.Header{folder("."), folder("d"), file("d/../../outside/file")}, escapes},
 		{"dots through a link that stays inside", []tar.Header{folder("."), link("l", "."), link("m", "l/.."), file("m/outside/file")}, escapes},
 		{"a link through a link", []tar.Header{folder("."), link("l", outside), link("l/file", "x")}, escapes},
-		{"a neighbour of one file", []tar.Header{file("."), file("outside/file")}, "the stream goes on after a single file"},
+		{"a neighbour of one file", []tar.Header{file("."), file("outside/file")}, "the stream has more entries after a single file"},
 		{"a link as the root", []tar.Header{link(".", outside), file("file")}, badStart},
 		{"another root", []tar.Header{file("outside/file")}, badStart},
 		{"no root", nil, badStart},
@@ -92,9 +95,8 @@ func TestAFileIsReplacedAndNotWrittenThroughAHardLink(t *testing.T) {
 	wantSame(t, describe(t, dir+"/outside"), before)
 }
 
-// FuzzUnpack makes each line a member: its type, name and target. Few changes to
-// a stream's own bytes would pass tar's checksums. An absolute name starts at the
-// destination's parent.
+// FuzzUnpack turns each line into a tar member with a type, name and target, since few mutations of raw bytes would
+// pass tar's checksums. An absolute name starts at the destination's parent.
 func FuzzUnpack(f *testing.F) {
 	f.Add("5 d\n2 d/l ../../outside\n0 d/l/file")
 	f.Add("2 l /outside\n5 l\n0 /outside/file\n1 h ../outside/file\n0 h")

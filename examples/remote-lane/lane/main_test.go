@@ -54,8 +54,8 @@ func newRig(t *testing.T) *rig {
 	self, err := os.Executable()
 	must(t, err)
 	must(t, os.Symlink(self, filepath.Join(r.bin, "lane")))
-	// A shell writes the script: a file that this process had open could not
-	// be run while the fork of a parallel test still held it.
+	// A shell writes the script. If this process wrote it, a fork in a parallel test could inherit the open file, and
+	// running the script would fail with ETXTBSY.
 	must(t, exec.Command("sh", "-c", `printf %s "$1" > "$2" && chmod +x "$2"`, "sh", fakeSSH, filepath.Join(r.bin, "ssh")).Run())
 	r.profile("export OPENROUTER_API_KEY=" + testKey + " OPENROUTER_BASE_URL=" + r.modelURL + " LANE_WORKSPACE='" + r.workspace + "'")
 	return r
@@ -192,7 +192,8 @@ func wantText(t *testing.T, got, want string) {
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	limit := time.After(time.Minute)
-	for poll := time.Tick(5 * time.Millisecond); !holds(); {
+	poll := time.Tick(5 * time.Millisecond)
+	for !holds() {
 		select {
 		case <-poll:
 		case <-limit:
@@ -202,6 +203,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 }
 
 func TestBadUsage(t *testing.T) {
+	t.Parallel()
 	for args, want := range map[string]string{
 		"":                                 "no command was given",
 		"talk":                             `unknown command "talk"`,
@@ -226,6 +228,7 @@ func TestBadUsage(t *testing.T) {
 }
 
 func TestHelp(t *testing.T) {
+	t.Parallel()
 	for _, args := range []string{"--help", "chat -h"} {
 		var stdout strings.Builder
 		if status := run(strings.Fields(args), console{out: &stdout}); status != 0 || stdout.String() != usage {
@@ -235,6 +238,7 @@ func TestHelp(t *testing.T) {
 }
 
 func TestParseTarget(t *testing.T) {
+	t.Parallel()
 	for text, want := range map[string]target{
 		"engine":            {"engine", ""},
 		"engine:":           {"engine", ""},

@@ -38,6 +38,7 @@ func (r *rig) worker() *worker {
 const sayHello = `{"hello": {"version": 2}}`
 
 func TestWorkerRefusesWhatBreaksTheProtocol(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	near, far := net.Pipe()
 	served := make(chan error, 1)
@@ -56,7 +57,7 @@ func TestWorkerRefusesWhatBreaksTheProtocol(t *testing.T) {
 	r.wantRequests(1)
 }
 
-// keep serves a worker on loopback. It returns how to dial it, and its end.
+// keep serves a worker on loopback. It returns a function that dials the worker, and a channel for the worker's exit.
 func (r *rig) keep(linger time.Duration) (dial func() *peer, ended <-chan error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(r.t, err)
@@ -72,6 +73,7 @@ func (r *rig) keep(linger time.Duration) (dial func() *peer, ended <-chan error)
 }
 
 func TestANewLinkReplacesOneThatSeemsAlive(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.model.Hold()
 	dial, ended := r.keep(time.Hour)
@@ -89,6 +91,7 @@ func TestANewLinkReplacesOneThatSeemsAlive(t *testing.T) {
 }
 
 func TestAnAbandonedEngineEnds(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.model.Hold()
 	dial, ended := r.keep(time.Millisecond)

@@ -13,21 +13,22 @@ import (
 )
 
 func (s *sftpServer) readdir(r *sftpRequest) sftpReply {
-	const batch = 100 // of the longest names, this many still fit in a packet
+	const batch = 100 // this many entries fit in a packet, even with the longest names
 	h := s.handle(r)
 	names := []string{".", ".."}
 	entries, count := sftpReply{kind: packetName}, uint32(0)
 	for count == 0 {
 		if h.listed || h.file == nil {
 			var err error
-			if names, err = h.file.Readdirnames(batch); len(names) == 0 {
+			names, err = h.file.Readdirnames(batch)
+			if len(names) == 0 {
 				return statusReply(err)
 			}
 		}
 		h.listed = true
 		for _, name := range names {
 			var st unix.Stat_t
-			if unix.Fstatat(h.fd(), name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil { // otherwise it has gone, or is out of reach
+			if unix.Fstatat(h.fd(), name, &st, unix.AT_SYMLINK_NOFOLLOW) == nil { // otherwise the entry is gone or inaccessible
 				entries = entries.text(name).text(s.longName(name, &st)).attributes(&st)
 				count++
 			}
@@ -73,7 +74,8 @@ func (s *sftpServer) namesByID(r *sftpRequest) sftpReply {
 	reply := sftpReply{kind: packetExtendedReply}
 	for _, nameOf := range []func(uint32) string{s.userName, s.groupName} {
 		var names sftpReply
-		for ids := sftpRequest(r.bytes()); len(ids) > 0; {
+		ids := sftpRequest(r.bytes())
+		for len(ids) > 0 {
 			names = names.text(nameOf(ids.uint32()))
 		}
 		reply = reply.bytes(names.body)

@@ -36,10 +36,11 @@ var (
 	badReference = regexp.MustCompile(`invalid reference format|parse error|should not be blank|failed to parse platform`)
 )
 
-// Build builds an image with the daemon's classic builder and returns its ID.
-// write makes the context, with the Dockerfile at plan.Dockerfile in it; nil
-// means that plan.Context is a URL.
-func (c *Client) Build(ctx context.Context, plan topology.Build, platform string, write func(*tar.Writer) error, progress func(string)) (string, error) {
+// Build builds an image with the daemon's classic builder and returns the image's ID. write produces the build context,
+// which must contain plan.Dockerfile. A nil write means that plan.Context is a URL.
+func (c *Client) Build(
+	ctx context.Context, plan topology.Build, platform string, write func(*tar.Writer) error, progress func(string),
+) (string, error) {
 	var log tail.Buffer
 	var fetching bool
 	id, err := c.build(ctx, build.BuilderV1, plan, platform, write, func(m message) {
@@ -49,7 +50,7 @@ func (c *Client) Build(ctx context.Context, plan topology.Build, platform string
 			progress(strings.TrimSpace(m.Stream))
 		}
 	})
-	if isBroken(err) {
+	if isTransportError(err) {
 		return "", failed("building an image", err)
 	} else if err != nil {
 		pull := (fetching || strings.Contains(err.Error(), "invalid from flag value")) && !badReference.MatchString(err.Error())
@@ -58,7 +59,9 @@ func (c *Client) Build(ctx context.Context, plan topology.Build, platform string
 	return id, nil
 }
 
-func (c *Client) build(ctx context.Context, builder build.BuilderVersion, plan topology.Build, platform string, write func(*tar.Writer) error, each func(message)) (string, error) {
+func (c *Client) build(
+	ctx context.Context, builder build.BuilderVersion, plan topology.Build, platform string, write func(*tar.Writer) error, each func(message),
+) (string, error) {
 	options := build.ImageBuildOptions{
 		Version: builder, Dockerfile: plan.Dockerfile, Target: plan.Target, Labels: plan.Labels, BuildArgs: map[string]*string{},
 		NetworkMode: plan.Network, ExtraHosts: plan.ExtraHosts, CacheFrom: plan.CacheFrom, ShmSize: plan.ShmSize,
@@ -82,17 +85,16 @@ func (c *Client) build(ctx context.Context, builder build.BuilderVersion, plan t
 	}
 	var built struct{ ID string }
 	err = readMessages(response.Body, func(m message) {
-		_ = json.Unmarshal(m.Aux, &built) // most messages have no such part
+		_ = json.Unmarshal(m.Aux, &built) // most messages have no aux field
 		each(m)
 	})
 	if err == nil && built.ID == "" {
-		err = errors.New("the daemon did not say what it built")
+		err = errors.New("the daemon did not report the ID of the built image")
 	}
 	return built.ID, err
 }
 
-// allCredentials returns what it can: a build from public or local images
-// needs none.
+// allCredentials returns the stored registry credentials. It ignores errors, since public and local images need no credentials.
 func allCredentials() map[string]registry.AuthConfig {
 	all := map[string]registry.AuthConfig{}
 	if settings, err := loadSettings(); err == nil {

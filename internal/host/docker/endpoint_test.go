@@ -16,7 +16,9 @@ import (
 // isolate hides the user's Docker settings, and returns the folder of new ones.
 func isolate(t *testing.T) string {
 	t.Helper()
-	for _, name := range []string{"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_API_VERSION"} {
+	for _, name := range []string{
+		"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "DOCKER_API_VERSION",
+	} {
 		t.Setenv(name, "")
 	}
 	dir := t.TempDir()
@@ -118,7 +120,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err := docker.FindEndpoint("")
-	dockertest.WantUnavailable(t, err, "cannot read Docker's settings", settings, "fix: mend the file")
+	dockertest.WantUnavailable(t, err, "cannot read Docker's settings", settings, "fix: repair the file")
 
 	t.Setenv("DOCKER_CONTEXT", "absent")
 	_, err = docker.FindEndpoint("")

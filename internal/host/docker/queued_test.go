@@ -1,6 +1,8 @@
 package docker
 
 import (
+	"archive/tar"
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -9,10 +11,14 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/docker/docker/client"
+
+	"github.com/twomachine/twomachine/topology"
 )
 
-// trickle answers each call with a byte a minute, for as long as its query says,
-// and then with silence. Its time is synctest's, which no socket can share.
+// trickle answers each call with one byte a minute, for as long as the query says, and then sends nothing. It uses no
+// socket, because synctest's clock does not work with real sockets.
 type trickle struct{}
 
 func (trickle) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -30,14 +36,14 @@ func (trickle) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func TestAPullMayWaitBehindOtherDownloads(t *testing.T) {
 	for ahead, want := range map[string]time.Duration{
-		"/images/create": 10*time.Minute + silenceLimit,
-		"/build":         10*time.Minute + silenceLimit,
-		"/images/load":   silenceLimit,
+		"/images/create": 10*time.Minute + defaultIdleTimeout,
+		"/build":         10*time.Minute + defaultIdleTimeout,
+		"/images/load":   defaultIdleTimeout,
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 			defer cancel()
-			transport := bounded{&Client{patience: silenceLimit}, trickle{}}
+			transport := timeoutTransport{&Client{idleTimeout: defaultIdleTimeout}, trickle{}}
 			call := func(target string) error {
 				response, err := transport.RoundTrip(httptest.NewRequestWithContext(ctx, http.MethodPost, target, nil))
 				if err == nil {
@@ -49,12 +55,48 @@ func TestAPullMayWaitBehindOtherDownloads(t *testing.T) {
 			began, other := time.Now(), make(chan error)
 			go func() { other <- call(ahead + "?10m") }()
 			err := call("/images/create?0")
-			if took := time.Since(began); took != want || err == nil || !strings.Contains(err.Error(), "gave no answer to POST /images/create for 2m0s") {
+			if took := time.Since(began); took != want || err == nil ||
+				!strings.Contains(err.Error(), "gave no answer to POST /images/create for 2m0s") {
 				t.Errorf("behind %s, the pull ended after %v with %v; want %v", ahead, took, err, want)
 			}
-			if err := <-other; !isBroken(err) {
+			if err := <-other; !isTransportError(err) {
 				t.Errorf("%s fell silent too, and ended with %v", ahead, err)
 			}
 		})
 	}
+}
+
+// slowBuilder reads a whole build context, and then sends nothing for longer than the idle timeout before it names the image.
+type slowBuilder struct{}
+
+func (slowBuilder) RoundTrip(r *http.Request) (*http.Response, error) {
+	_, err := io.Copy(io.Discard, r.Body)
+	if err = cmp.Or(err, r.Context().Err()); err != nil {
+		return nil, err
+	}
+	body, send := io.Pipe()
+	context.AfterFunc(r.Context(), func() { send.CloseWithError(r.Context().Err()) })
+	time.AfterFunc(2*defaultIdleTimeout, func() {
+		_, _ = io.WriteString(send, `{"aux": {"ID": "built"}}`)
+		_ = send.Close()
+	})
+	return &http.Response{StatusCode: http.StatusOK, Body: body}, nil
+}
+
+func TestABuildMayBeSlowToSendAndToRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &Client{idleTimeout: defaultIdleTimeout}
+		var err error
+		c.api, err = client.NewClientWithOpts(client.WithHTTPClient(&http.Client{Transport: timeoutTransport{c, slowBuilder{}}}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		slowly := func(*tar.Writer) error {
+			time.Sleep(2 * defaultIdleTimeout)
+			return nil
+		}
+		if id, err := c.Build(t.Context(), topology.Build{}, "", slowly, func(string) {}); id != "built" {
+			t.Errorf("got %q, error %v", id, err)
+		}
+	})
 }

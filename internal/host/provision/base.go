@@ -11,14 +11,14 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// baseDockerfile makes the base image where the host's programs cannot.
+// baseDockerfile builds the base image when the host's programs cannot run on the daemon.
 const baseDockerfile = `FROM debian:stable-slim
 RUN apt-get update && apt-get install -y --no-install-recommends openssh-client procps && rm -rf /var/lib/apt/lists/*
 CMD []
 `
 
 func (p *Provisioner) baseImage(ctx context.Context) (docker.Image, error) {
-	if !p.hostFits() {
+	if !p.hostProgramsRun() {
 		return p.builtBase(ctx)
 	}
 	files, err := hostfs.Base()
@@ -47,7 +47,8 @@ func (p *Provisioner) builtBase(ctx context.Context) (docker.Image, error) {
 	}
 	image, err = p.build(ctx, topology.Image{Name: name, Build: &topology.Build{Inline: baseDockerfile}})
 	if err != nil && ctx.Err() == nil {
-		err = unavailable.Errorf("let the daemon reach a registry and Debian's packages, or give every machine an image", "the base image did not build: %v", err)
+		err = unavailable.Errorf("let the daemon reach a registry and Debian's packages, or give every machine an image",
+			"the base image did not build: %v", err)
 	}
 	return image, err
 }

@@ -41,7 +41,8 @@ func (p *Provisioner) pull(ctx context.Context, want topology.Image) (docker.Ima
 	}
 	if want.Pull == topology.PullNever {
 		return image, unavailable.At(topology.Problem{
-			Pos: want.Pos, Message: fmt.Sprintf("the daemon lacks the image %s, and its pull_policy is never", want.Name), Fix: "build or load the image first",
+			Pos: want.Pos, Message: fmt.Sprintf("the daemon lacks the image %s, and its pull_policy is never", want.Name),
+			Fix: "build or load the image first",
 		})
 	}
 	p.progress("pulling " + want.Name)
@@ -54,11 +55,11 @@ func (p *Provisioner) pull(ctx context.Context, want topology.Image) (docker.Ima
 	return p.freshImage(ctx, want.Name)
 }
 
-// freshImage returns an image that the daemon has just been given.
+// freshImage inspects an image that has just been pulled, built or loaded.
 func (p *Provisioner) freshImage(ctx context.Context, name string) (docker.Image, error) {
 	image, found, err := p.client.Image(ctx, name)
 	if err == nil && !found {
-		err = fmt.Errorf("the image %s was removed as soon as it was there", name)
+		err = fmt.Errorf("the image %s was removed right after it was pulled or built", name)
 	}
 	return image, err
 }

@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/twomachine/twomachine/internal/input/textfile"
-	"github.com/twomachine/twomachine/internal/input/yamlsize"
+	"github.com/twomachine/twomachine/internal/input/yamlfile"
 	"github.com/twomachine/twomachine/stub"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -22,8 +22,7 @@ const (
 	maxSize = 4 << 20
 )
 
-// Read returns a script that has passed its check, or [topology.Problems] with
-// all that is wrong.
+// Read reads and checks a script. If the script is invalid, the error is a [topology.Problems] that lists every problem.
 func Read(source topology.Script) (stub.Script, error) {
 	r := &reader{origin: source.Origin, places: map[place]*yaml.Node{}}
 	r.origin.File = cmp.Or(r.origin.File, textfile.Display(source.File))
@@ -32,7 +31,7 @@ func Read(source topology.Script) (stub.Script, error) {
 		unreadable = textfile.Check(text)
 	}
 	if unreadable == nil {
-		unreadable = new(yamlsize.Tally).Add(text)
+		unreadable = new(yamlfile.Tally).Add(text)
 	}
 	if unreadable != nil {
 		r.report(&yaml.Node{Line: unreadable.Line, Column: unreadable.Column}, unreadable.Fix, "%s", unreadable.Message)
@@ -43,26 +42,27 @@ func Read(source topology.Script) (stub.Script, error) {
 		script = r.script(root)
 	}
 	for _, e := range script.Check() {
-		// A value that was refused leaves a gap, which is no second mistake.
-		if !r.flawed[e.Rule] {
-			r.report(cmp.Or(r.places[place{e.Rule, e.Reply, e.Field}], r.places[place{e.Rule, e.Reply, ""}], r.places[place{e.Rule, -1, ""}]), e.Fix, "%s", e.Message)
+		// A rejected value is missing from its rule, which must not be reported as a second problem.
+		if !r.hasProblem[e.Rule] {
+			at := cmp.Or(r.places[place{e.Rule, e.Reply, e.Field}], r.places[place{e.Rule, e.Reply, ""}], r.places[place{e.Rule, -1, ""}])
+			r.report(at, e.Fix, "%s", e.Message)
 		}
 	}
 	return script, r.problems.Err()
 }
 
-// A place is a rule, one of its replies or -1, and one of its keys or "".
+// A place identifies a rule, optionally one of its replies (or -1), and optionally one of its keys (or "").
 type place struct {
 	rule, reply int
 	key         string
 }
 
 type reader struct {
-	origin   topology.Pos
-	problems topology.Problems
-	places   map[place]*yaml.Node
-	flawed   []bool // by rule
-	visited  int
+	origin     topology.Pos
+	problems   topology.Problems
+	places     map[place]*yaml.Node
+	hasProblem []bool // by rule
+	visited    int
 }
 
 func (r *reader) report(at *yaml.Node, fix, format string, args ...any) {
@@ -75,29 +75,19 @@ func (r *reader) parse(text string) *yaml.Node {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	err := decoder.Decode(&document)
 	if err == nil {
-		if err = decoder.Decode(&second); errors.Is(err, io.EOF) || err == nil && second.Content[0].Tag == "!!null" {
+		err = decoder.Decode(&second)
+		if errors.Is(err, io.EOF) || err == nil && second.Content[0].Tag == "!!null" {
 			return document.Content[0]
 		}
 	}
-	at := &yaml.Node{Line: 1, Column: 1}
-	switch syntax, known := errors.AsType[*yaml.LoadError](err); {
+	switch {
 	case err == nil:
 		r.report(second.Content[0], "remove the line of ---, and keep all the rules in one list", "a script is one YAML document")
 	case errors.Is(err, io.EOF):
-		r.report(at, "write rules: and a list of them, or remove the file", "the script is empty")
-	case strings.HasPrefix(text, "```"):
-		r.report(at, "remove the lines of ```", "not valid YAML: the file begins with a Markdown fence")
-	case known:
-		mark, fix := syntax.Mark, "check the indentation, which takes plain spaces, and quote a value that holds any of : # * & { ["
-		if strings.Contains(syntax.Message, "end of stream") || strings.Contains(syntax.Message, "expected ':'") {
-			mark = syntax.ContextMark
-		}
-		if strings.Contains(syntax.Message, "escape") {
-			fix = "put text with backslashes in single quotes"
-		}
-		r.report(&yaml.Node{Line: max(mark.Line, 1), Column: max(mark.Column, 1)}, fix, "not valid YAML: %s", syntax.Message)
+		r.report(&yaml.Node{Line: 1, Column: 1}, "write rules: and a list of them, or remove the file", "the script is empty")
 	default:
-		r.report(at, "check the file's syntax", "not valid YAML: %v", err)
+		syntax := yamlfile.SyntaxError(text, err)
+		r.report(&yaml.Node{Line: syntax.Line, Column: syntax.Column}, syntax.Fix, "%s", syntax.Message)
 	}
 	return nil
 }
@@ -106,7 +96,8 @@ func (r *reader) script(root *yaml.Node) (s stub.Script) {
 	r.mapping(root, "a script", nil, keys{
 		"version": func(n *yaml.Node) {
 			if given := r.number(n); given != version && given != 0 {
-				r.report(n, fmt.Sprintf("write version: %d, or upgrade twomachine", version), "this twomachine cannot read a script of version %d", given)
+				r.report(n, fmt.Sprintf("write version: %d, or upgrade twomachine", version),
+					"this twomachine cannot read a script of version %d", given)
 			}
 		},
 		"rules": func(n *yaml.Node) {
@@ -117,7 +108,7 @@ func (r *reader) script(root *yaml.Node) (s stub.Script) {
 			for i, item := range n.Content {
 				before := len(r.problems)
 				s.Rules = append(s.Rules, r.rule(item, i))
-				r.flawed = append(r.flawed, len(r.problems) > before || r.visited > maxValues)
+				r.hasProblem = append(r.hasProblem, len(r.problems) > before || r.visited > maxValues)
 			}
 		},
 	})
@@ -139,7 +130,8 @@ func (r *reader) rule(n *yaml.Node, index int) (rule stub.Rule) {
 }
 
 func (r *reader) reply(n *yaml.Node, at place) (reply stub.Reply) {
-	if r.places[at] = n; resolve(n).Kind == yaml.ScalarNode {
+	r.places[at] = n
+	if resolve(n).Kind == yaml.ScalarNode {
 		r.text(&reply.Text)(resolve(n))
 		return reply
 	}
@@ -155,7 +147,8 @@ func (r *reader) reply(n *yaml.Node, at place) (reply stub.Reply) {
 			reply.Calls = append(reply.Calls, call)
 		}
 	}
-	if r.mapping(n, "a reply", &at, known); direct != (stub.Call{}) {
+	r.mapping(n, "a reply", &at, known)
+	if direct != (stub.Call{}) {
 		reply.Calls = append([]stub.Call{direct}, reply.Calls...)
 	}
 	return reply
@@ -166,7 +159,8 @@ func (r *reader) callKeys(call *stub.Call) keys {
 		"run": r.text(&call.Run), "read": r.text(&call.Read), "write": r.text(&call.Write), "content": r.anyText(&call.Content),
 		"tool": r.text(&call.Tool),
 		"arguments": func(n *yaml.Node) {
-			if call.Arguments = n.Value; n.Kind != yaml.ScalarNode {
+			call.Arguments = n.Value
+			if n.Kind != yaml.ScalarNode {
 				call.Arguments = string(r.appendJSON(nil, n, 0))
 			}
 		},

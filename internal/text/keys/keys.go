@@ -34,9 +34,8 @@ const shift, alt, ctrl = 1, 2, 4
 
 var modifierNames = map[string]int{"shift": shift, "alt": alt, "ctrl": ctrl}
 
-// Encode returns what a key sends, and whether the name is known: a character
-// or a key's name, after any of ctrl-, alt- and shift-. application says that
-// the program has asked for the cursor keys' other form.
+// Encode returns the bytes that a key sends, and whether the name is known. The name is a character or a key's name,
+// with any of the prefixes ctrl-, alt- and shift-. application is true in application cursor key mode.
 func Encode(name string, application bool) (string, bool) {
 	var modifiers int
 	for {
@@ -52,7 +51,8 @@ func Encode(name string, application bool) (string, bool) {
 	}
 	text, found := plain[strings.ToLower(name)]
 	if !found {
-		if text = name; utf8.RuneCountInString(name) != 1 {
+		text = name
+		if utf8.RuneCountInString(name) != 1 {
 			return "", false
 		}
 	}
@@ -73,8 +73,9 @@ func (s sequence) encode(modifiers int, application bool) string {
 
 func modify(text string, modifiers int) (string, bool) {
 	if modifiers&shift != 0 {
-		// What shift makes of a digit or a sign depends on the keyboard.
-		if text = strings.ToUpper(text); text == "\t" {
+		// The result of shift with a digit or punctuation depends on the keyboard layout.
+		text = strings.ToUpper(text)
+		if text == "\t" {
 			text = "\x1b[Z"
 		} else if text > " " && text != "\x7f" && text == strings.ToLower(text) {
 			return "", false
@@ -85,7 +86,7 @@ func modify(text string, modifiers int) (string, bool) {
 		switch odd := map[string]string{"/": "\x1f", "?": "\x7f", "\x7f": "\b", " ": "\x00"}[text]; {
 		case odd != "":
 			text = odd
-		case upper < " ": // enter, tab and esc are as without it
+		case upper < " ": // ctrl does not change enter, tab or esc
 		case len(upper) != 1 || upper < "@" || upper > "_":
 			return "", false
 		default:
@@ -98,7 +99,7 @@ func modify(text string, modifiers int) (string, bool) {
 	return text, true
 }
 
-// Suggest words the fix for a name that Encode does not know.
+// Suggest returns a suggested fix for a name that Encode does not know.
 func Suggest(name string) string {
 	if dashed := strings.ReplaceAll(name, "+", "-"); dashed != name {
 		if _, known := Encode(dashed, false); known {
@@ -108,5 +109,6 @@ func Suggest(name string) string {
 	if meant := hint.Closest(name, slices.AppendSeq(slices.Collect(maps.Keys(plain)), maps.Keys(sequences))); meant != "" {
 		return "did you mean " + meant + "?"
 	}
-	return "use one character, or a name such as enter, tab, esc, up, pagedown or f1, after ctrl-, alt- or shift- where a terminal has such a key"
+	return "use one character, or a name such as enter, tab, esc, up, pagedown or f1, " +
+		"after ctrl-, alt- or shift- where a terminal has such a key"
 }

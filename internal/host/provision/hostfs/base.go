@@ -11,8 +11,7 @@ import (
 	"strings"
 )
 
-// The programs of the base image. Those that the host lacks are left out,
-// unless they are essential.
+// The programs of the base image. An optional program that the host lacks is left out.
 var (
 	essential = []string{"sh", "ssh", "cat", "ls", "mkdir", "rm"}
 	optional  = strings.Fields(`bash dash scp sftp ssh-add ssh-agent ssh-keygen ssh-keyscan
@@ -54,15 +53,17 @@ func Candidates(name string) []string {
 	return paths
 }
 
-// Base returns the root file system of the base image: the host's shell, core
-// utilities and OpenSSH client, unchanged, and with no data of the host's.
+// Base returns the root file system of the base image: unchanged copies of the host's shell, core utilities and OpenSSH
+// client. It includes none of the host's data.
 func Base() (*Bundle, error) {
 	b := newBundle()
 	for _, dir := range []string{"bin", "sbin", "lib", "lib64"} {
 		b.add("usr/"+dir, entry{mode: 0o755})
 		b.add(dir, entry{link: "usr/" + dir})
 	}
-	for dir, mode := range map[string]int64{"tmp": 0o1777, "var/tmp": 0o1777, "root": 0o700, "usr/local/bin": 0o755, "run": 0o755, "home": 0o755} {
+	for dir, mode := range map[string]int64{
+		"tmp": 0o1777, "var/tmp": 0o1777, "root": 0o700, "usr/local/bin": 0o755, "run": 0o755, "home": 0o755,
+	} {
 		b.add(dir, entry{mode: mode})
 	}
 	for name, text := range map[string]string{
@@ -77,7 +78,7 @@ func Base() (*Bundle, error) {
 	libs, packed := libraries{}, map[string]string{}
 	for _, name := range slices.Concat(essential, optional) {
 		found := findSystem(name)
-		if filepath.Dir(found) == "/usr/bin" { // nothing comes before it
+		if filepath.Dir(found) == "/usr/bin" { // no other folder takes precedence
 			b.consulted = append(b.consulted, found)
 		} else {
 			b.consulted = append(b.consulted, Candidates(name)...)
@@ -116,8 +117,7 @@ func Base() (*Bundle, error) {
 	return b, nil
 }
 
-// textSupport finds what programs need to draw on a terminal and handle UTF-8.
-// It maps where each file belongs to where the host has it.
+// textSupport finds the terminfo and UTF-8 locale files. It maps each file's path in the image to its path on the host.
 func textSupport() map[string]string {
 	files := map[string]string{}
 	for _, name := range terminals {
@@ -137,7 +137,7 @@ func textSupport() map[string]string {
 	return files
 }
 
-// belowUsr gives the path at which a file lands, since /lib and its like are links.
+// belowUsr returns a file's real path in the image, where /lib, /bin and similar folders are links into /usr.
 func belowUsr(name string) string {
 	top, _, _ := strings.Cut(name[1:], "/")
 	return path.Join(cmp.Or(map[string]string{"lib": "/usr", "lib64": "/usr", "bin": "/usr", "sbin": "/usr"}[top], "/"), name)

@@ -1,6 +1,4 @@
-// Package yamlsize refuses YAML that may hold too many values, before it is
-// parsed: the parser takes hundreds of bytes for each, however short it is.
-package yamlsize
+package yamlfile
 
 import (
 	"bytes"
@@ -10,20 +8,21 @@ import (
 	"github.com/twomachine/twomachine/internal/input/textfile"
 )
 
+// maxMarks is checked before parsing, because the parser allocates hundreds of bytes for each value, however short.
 const maxMarks = 250_000
 
-// A Tally counts the marks that can begin a value, over any number of files. It
-// counts those in strings and comments too, since only the parser can tell them
-// apart. The zero value has counted none.
+// A Tally counts marks, the characters that can begin a value, over any number of files. It also counts marks in
+// strings and comments, since only the parser can tell those apart. The zero value is ready to use.
 type Tally struct{ marks int }
 
-// Add counts a file's marks. Its error is at the first one beyond the limit.
+// Add counts a file's marks. The error points at the first mark beyond the limit.
 func (t *Tally) Add(text []byte) *textfile.Error {
 	for i := range text {
 		if !isMark(text[i:]) {
 			continue
 		}
-		if t.marks++; t.marks > maxMarks {
+		t.marks++
+		if t.marks > maxMarks {
 			lineStart := bytes.LastIndexByte(text[:i], '\n') + 1
 			return &textfile.Error{
 				Line: 1 + bytes.Count(text[:i], []byte("\n")), Column: 1 + utf8.RuneCount(text[lineStart:i]),
