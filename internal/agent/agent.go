@@ -30,8 +30,8 @@ import (
 	"github.com/twomachine/twomachine/stub"
 )
 
-// handshakeLimit ends a container whose owner never speaks.
-const handshakeLimit = time.Minute
+// handshakeTimeout ends a container whose host never connects.
+const handshakeTimeout = time.Minute
 
 type agent struct {
 	spawner  *proc.Spawner
@@ -92,7 +92,7 @@ func serveMachine() error {
 }
 
 func serve(control [2]*os.File, handlers wire.Handlers) error {
-	deadline := time.AfterFunc(handshakeLimit, func() { os.Exit(1) })
+	deadline := time.AfterFunc(handshakeTimeout, func() { os.Exit(1) })
 	input := bufio.NewReaderSize(control[0], 256<<10)
 	if hasRestarted() {
 		if err := resume(input, control[1]); err != nil {

@@ -25,7 +25,7 @@ func (a *agent) taskSpec(task wire.Task, tag proc.Tag) (proc.Spec, error) {
 	user, err := a.lookup(task.User)
 	switch {
 	case err != nil && a.settings.Login:
-		user = a.user // the layout has put this one in place of the file's
+		user = a.user // the layout has replaced the user that the Compose file names
 	case err != nil:
 		return proc.Spec{}, err
 	case user.UID == a.user.UID:
@@ -64,7 +64,7 @@ func (a *agent) launch(ctx context.Context, task wire.Task) (wire.None, error) {
 		<-child.Done
 		release()
 		if !a.settings.Login {
-			// A service's container would stop here, and take the rest along.
+			// Under Compose the container would stop now, which would end its other processes.
 			_, _ = proc.Kill(context.Background(), proc.Where(func(p proc.Info) bool { return p.Tag == proc.MachineTag }))
 		}
 	})
@@ -136,7 +136,7 @@ func (a *agent) stop(ctx context.Context, req wire.StopRequest) (wire.None, erro
 	a.signalCommand(cmp.Or(proc.ParseSignal(req.Signal), unix.SIGTERM))
 	ctx, cancel := context.WithTimeout(ctx, req.Grace)
 	defer cancel()
-	_, _ = a.awaitExit(ctx, false) // what outstays its grace goes with the container
+	_, _ = a.awaitExit(ctx, false) // a command that outlasts the grace period is removed with the container
 	return false, nil
 }
 

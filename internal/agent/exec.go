@@ -19,8 +19,8 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
-// runningLimit bounds the wait for a command that neither sleeps nor gets to run.
-const runningLimit = 10 * time.Second
+// runningTimeout bounds the wait for a command that neither sleeps nor gets to run.
+const runningTimeout = 10 * time.Second
 
 // exec runs one command of a scenario or test. See wire.ExecChannel.
 func (a *agent) exec(ch ssh.Channel, requests <-chan *ssh.Request) {
@@ -46,7 +46,7 @@ func (a *agent) exec(ch ssh.Channel, requests <-chan *ssh.Request) {
 	// The host closes the channel, so that a kill under way is answered first.
 	var steering sync.WaitGroup
 	defer steering.Wait()
-	steering.Go(func() { steer(child, proc.CauseTag(req.ID, false), stdio[0], requests) })
+	steering.Go(func() { controlCommand(child, proc.CauseTag(req.ID, false), stdio[0], requests) })
 	stdin := stdio[0]
 	defer stdin.Close()
 	go func() {
@@ -136,8 +136,8 @@ func findShell() string {
 	return ""
 }
 
-// steer serves the host's requests about a running command.
-func steer(child *proc.Child, tag proc.Tag, input *os.File, requests <-chan *ssh.Request) {
+// controlCommand serves the host's requests about a running command.
+func controlCommand(child *proc.Child, tag proc.Tag, input *os.File, requests <-chan *ssh.Request) {
 	kill := func() bool {
 		_, err := proc.Kill(context.Background(), proc.Where(func(p proc.Info) bool { return p.Tag == tag || p.Session == child.PID }))
 		return err == nil
@@ -154,7 +154,7 @@ func steer(child *proc.Child, tag proc.Tag, input *os.File, requests <-chan *ssh
 				proc.Resize(input, int(size.Columns), int(size.Rows))
 			}
 		case wire.ExecAwaitRunning:
-			ctx, cancel := context.WithTimeout(context.Background(), runningLimit)
+			ctx, cancel := context.WithTimeout(context.Background(), runningTimeout)
 			proc.AwaitRunning(ctx, child)
 			cancel()
 			ok = true

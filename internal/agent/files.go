@@ -90,7 +90,7 @@ func packTree(_ context.Context, root string, data io.ReadWriter) (wire.None, er
 }
 
 func (a *agent) unpackTree(_ context.Context, req wire.UnpackRequest, data io.ReadWriter) (wire.None, error) {
-	// Nothing is made until the source has proved to be there.
+	// Nothing is created before the first byte arrives, which shows that the source exists.
 	buffered := bufio.NewReaderSize(data, 128<<10)
 	if _, err := buffered.Peek(1); err != nil {
 		return false, err

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	mostLeaks = 100
-	endSize   = 16 << 20
+	maxLeaks = 100
+	endSize  = 16 << 20
 	// clockSlack allows for the coarse clock that dates files.
 	clockSlack = 2 * time.Second
 )
@@ -53,7 +53,7 @@ func (a *agent) findLeaks(ctx context.Context, req wire.LeakSearch) (leaks []wir
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case len(leaks) >= mostLeaks:
+		case len(leaks) >= maxLeaks:
 			return fs.SkipAll
 		case err != nil: // it has gone meanwhile, or is another user's on a network disk
 		case slices.Contains(req.Skip, name) && entry.IsDir():

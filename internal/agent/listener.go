@@ -83,7 +83,7 @@ func (c *connection) Close() error {
 	return c.TCPConn.Close()
 }
 
-// abort resets the connection, so that its end cannot pass for a goodbye.
+// abort resets the connection, so that the peer cannot take it for an orderly close.
 func (c *connection) abort() {
 	_ = c.SetLinger(0)
 	_ = c.TCPConn.Close()

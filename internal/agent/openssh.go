@@ -24,8 +24,8 @@ import (
 
 const (
 	openSSHDir = "/etc/ssh/twomachine"
-	// listenLimit is how long the real server gets to open its port.
-	listenLimit = 30 * time.Second
+	// listenTimeout is how long the real server gets to open its port.
+	listenTimeout = 30 * time.Second
 )
 
 // helperDirs are where systems keep OpenSSH's own helpers.
@@ -56,7 +56,7 @@ func (a *agent) startOpenSSH() error {
 	if err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(listenLimit); !server.Ended() && time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(listenTimeout); !server.Ended() && time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
 		if isListening(a.settings.Server.Port) {
 			return nil
 		}
@@ -100,7 +100,7 @@ func (a *agent) configureOpenSSH(program string) error {
 	return errors.Join(a.writeFiles(files), os.MkdirAll("/run/sshd", 0o755), os.MkdirAll("/var/empty/sshd", 0o755), os.MkdirAll("/usr/share/empty.sshd", 0o755))
 }
 
-// openSSHConfig is Debian's, less PAM, which an image need not have.
+// openSSHConfig is Debian's, without PAM, which an image need not have.
 func (a *agent) openSSHConfig(program string) string {
 	lines := []string{
 		"Port " + strconv.Itoa(a.settings.Server.Port), "HostKey " + openSSHDir + "/host_key", "PidFile none", "LogLevel ERROR",

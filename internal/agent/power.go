@@ -32,7 +32,7 @@ func (a *agent) pause(_ context.Context, paused bool) (wire.None, error) {
 	return false, nil
 }
 
-// crash gives nothing the chance to say or do anything on its way out.
+// crash stops every process before it kills any, so that none can react to the end of another.
 func (a *agent) crash(ctx context.Context, _ wire.None) (wire.None, error) {
 	if os.Getpid() != 1 {
 		return false, errors.New("only process 1 can end all the others")
@@ -58,7 +58,7 @@ func (a *agent) boot(context.Context, wire.None) (wire.None, error) {
 	if slices.Contains(volatile, "/dev/shm") { // and so the machine shares no memory with another
 		removeIPC()
 	}
-	// Some of what setup made may have been there.
+	// The setup may have put files or folders in what has just been emptied.
 	files := slices.DeleteFunc(slices.Clone(a.settings.Files), func(f wire.File) bool { return !isWithin(f.Path, volatile) })
 	for _, dir := range []string{a.settings.Home, a.settings.Workspace} {
 		if isWithin(dir, volatile) {

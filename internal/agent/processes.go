@@ -16,14 +16,14 @@ import (
 )
 
 // caused reports whether a process is there because of a command. Under the
-// agent as process 1, an orphan that has shed its tag counts: nothing else
-// could have started it. Beside another process 1, it is taken for that one's.
+// agent as process 1, an orphan that has removed its tag counts: nothing else
+// could have started it. Under another process 1, such an orphan counts as part of that process.
 func caused(p proc.Info) bool {
 	if p.Tag == proc.Untagged {
 		return !p.Entered && os.Getpid() == 1
 	}
 	if p.Tag == proc.ServerTag {
-		return !strings.HasPrefix(p.Names()[0], "sshd") // whose part the agent otherwise plays, unseen
+		return !strings.HasPrefix(p.Names()[0], "sshd") // the server itself is no leftover, just as the built-in one is not
 	}
 	return p.Tag != proc.MachineTag && p.Tag != proc.HelperTag
 }
@@ -35,7 +35,7 @@ func listProcesses(context.Context, wire.None) ([]wire.Process, error) {
 func killProcesses(ctx context.Context, sel wire.Selection) ([]wire.Process, error) {
 	pick := proc.Where(caused)
 	if sel.Name != "" {
-		// Only those of this moment: a supervisor may be there to start another.
+		// Only the processes that exist now are killed, because a supervisor may be there to start another.
 		named := proc.Where(func(p proc.Info) bool { return slices.Contains(p.Names(), sel.Name) })(proc.Scan())
 		pick = proc.Where(func(p proc.Info) bool {
 			return slices.ContainsFunc(named, func(q proc.Info) bool { return q.PID == p.PID })

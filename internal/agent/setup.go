@@ -23,7 +23,7 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 func (a *agent) setup(_ context.Context, req wire.SetupRequest) (wire.Identity, error) {
 	a.settings = req
 	a.logLeaks.Watch(finderOf(req.Forbidden))
-	// The accounts may be among the files.
+	// The files may include /etc/passwd, so those of root are written before the user is made.
 	early := slices.DeleteFunc(slices.Clone(req.Files), func(f wire.File) bool { return f.ForUser })
 	late := slices.DeleteFunc(slices.Clone(req.Files), func(f wire.File) bool { return !f.ForUser })
 	withhold := func() error { return a.spawner.Withhold(req.DropCapabilities) }
@@ -53,7 +53,7 @@ func (a *agent) setup(_ context.Context, req wire.SetupRequest) (wire.Identity, 
 func (a *agent) environment(user account.User) proc.Env {
 	hostname, _ := os.Hostname()
 	env := proc.Env{"PATH=" + defaultPath, "HOSTNAME=" + hostname, "HOME=" + user.Home}.With(a.settings.Env...)
-	if a.settings.Traits.HidePrograms { // as in the shell of someone who sits there
+	if a.settings.Traits.HidePrograms { // as in the login shell of a local user
 		env = env.With("PATH=" + path.Join(a.settings.Home, ownPrograms) + ":" + env.Get("PATH"))
 	}
 	return env
@@ -128,7 +128,7 @@ func (a *agent) makeFolders() error {
 			}
 		}
 	}
-	// A volume is like this over an image that has no /tmp.
+	// A volume at /tmp has this mode if the image has no /tmp.
 	if info, err := os.Stat("/tmp"); err == nil && s.Login && info.Mode().Perm() == 0o755 && !isWithin("/tmp", s.Foreign) {
 		if err := os.Chmod("/tmp", 0o777|fs.ModeSticky); err != nil {
 			return err

@@ -17,12 +17,12 @@ import (
 // no code of ours between fork and exec, where that would otherwise be done.
 const (
 	launchCommand = "launch-traced"
-	// launchSocket carries a launchOrder in and, unless the exec closes it, a
+	// launchSocket carries a launchRequest in and, unless the exec closes it, a
 	// launchFailure out.
 	launchSocket = 3
 )
 
-type launchOrder struct {
+type launchRequest struct {
 	Program, Dir string
 	Args, Env    []string
 	Credential   syscall.Credential
@@ -46,21 +46,21 @@ func init() {
 	}
 	unix.CloseOnExec(launchSocket)
 	agent := os.NewFile(launchSocket, "agent")
-	var order launchOrder
+	var order launchRequest
 	if gob.NewDecoder(agent).Decode(&order) == nil {
-		_ = gob.NewEncoder(agent).Encode(order.carryOut()) // fails only if the agent has gone
+		_ = gob.NewEncoder(agent).Encode(order.execute()) // fails only if the agent has gone
 	}
 	os.Exit(1)
 }
 
-// carryOut returns only if it fails.
-func (o *launchOrder) carryOut() launchFailure {
+// execute returns only if it fails.
+func (o *launchRequest) execute() launchFailure {
 	if len(o.Filter) > 0 {
 		if err := o.Filter.Install(0); err != nil {
 			return launchFailure{Message: "seccomp: " + err.Error()}
 		}
 	}
-	if err := renounce(o.Withheld); err != nil {
+	if err := dropForChildren(o.Withheld); err != nil {
 		return launchFailure{Message: "dropping capabilities: " + err.Error()}
 	}
 	var groups []int
@@ -85,7 +85,7 @@ func (o *launchOrder) carryOut() launchFailure {
 // launch starts a traced child, and returns once that runs the program or has
 // been killed. It forks on the caller's thread, whose bounding set is whole.
 func (s *Spawner) launch(program string, spec Spec, attr *syscall.ProcAttr) (*Child, error) {
-	order := launchOrder{
+	order := launchRequest{
 		Program: program, Dir: attr.Dir, Args: spec.Args, Env: attr.Env,
 		Credential: *attr.Sys.Credential, Filter: s.tracer.filter, Withheld: s.withheld,
 	}

@@ -48,8 +48,8 @@ func (c *capabilitySet) remove(number uintptr) {
 	d.Effective, d.Permitted, d.Inheritable = d.Effective&^bit, d.Permitted&^bit, d.Inheritable&^bit
 }
 
-// renounce keeps capabilities from the programs that this thread goes on to run.
-func renounce(numbers []uintptr) error {
+// dropForChildren keeps capabilities from the programs that this thread goes on to run.
+func dropForChildren(numbers []uintptr) error {
 	c, err := ownCapabilities()
 	for _, number := range numbers {
 		err = errors.Join(err, unix.Prctl(unix.PR_CAPBSET_DROP, number, 0, 0, 0))

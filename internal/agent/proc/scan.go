@@ -20,7 +20,7 @@ type Info struct {
 	PID, Parent, Session int
 	UID                  int
 	Args                 []string
-	// Tag is the process's own or, if it has shed that, its nearest ancestor's.
+	// Tag is the process's own or, if it has removed that, its nearest ancestor's.
 	Tag Tag
 	// Entered is set for what came into the container from outside, as by
 	// docker exec, and for its descendants.
@@ -85,8 +85,8 @@ func inspectAll() (all []Info) {
 			add(pid)
 		}
 	}
-	const mostTries = 10_000
-	for limit := tried + mostTries; tried < min(lastPID(), limit); tried++ {
+	const maxTries = 10_000
+	for limit := tried + maxTries; tried < min(lastPID(), limit); tried++ {
 		add(tried + 1)
 	}
 	return all

@@ -55,7 +55,7 @@ func Serve(stream io.ReadWriteCloser, handlers Handlers, connected func()) error
 		if ch, requests, err := offer.Accept(); err == nil {
 			go func() {
 				defer ch.Close()
-				handle(headed{ch, io.MultiReader(bytes.NewReader(offer.ExtraData()), ch)}, requests)
+				handle(prefixedChannel{ch, io.MultiReader(bytes.NewReader(offer.ExtraData()), ch)}, requests)
 			}()
 		}
 	}
@@ -85,15 +85,15 @@ func Offer[Request any](conn ssh.Conn, kind string, req Request) (ssh.Channel, <
 	return ch, requests, nil
 }
 
-// A headed channel reads what came with its offer, and then its main stream.
-type headed struct {
+// A prefixedChannel reads what came with its offer, and then its main stream.
+type prefixedChannel struct {
 	ssh.Channel
 	whole io.Reader
 }
 
-func (h headed) Read(p []byte) (int, error) { return h.whole.Read(p) }
+func (h prefixedChannel) Read(p []byte) (int, error) { return h.whole.Read(p) }
 
-// AsConn passes a stream off as the net.Conn that package ssh asks for.
+// AsConn wraps a stream as the net.Conn that package ssh asks for.
 func AsConn(stream io.ReadWriteCloser) net.Conn { return streamConn{stream} }
 
 type streamConn struct{ io.ReadWriteCloser }

@@ -2,9 +2,9 @@ package wire
 
 import "io/fs"
 
-// Files. Paths are absolute, and what is written belongs to the machine's user.
+// These methods act on files. Paths are absolute, and what is written belongs to the machine's user.
 const (
-	// Exist tells for each path whether something is there, if only a link.
+	// Exist reports for each path whether something is there. A broken link counts.
 	Exist Method[[]string, []bool] = "exist"
 	// ReadFile sends a regular file's bytes.
 	ReadFile Method[string, None] = "read-file"

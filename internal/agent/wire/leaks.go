@@ -2,7 +2,7 @@ package wire
 
 import "time"
 
-// Secrets that must not show on a machine.
+// These methods search for secrets that must not show on a machine.
 const (
 	// GuardLog replaces those that later output of its command is searched for.
 	GuardLog Method[[]Secret, None] = "guard-log"
@@ -16,7 +16,7 @@ const MaxSearched = 1 << 30
 // A Secret is a value, and the name that stands for it.
 type Secret struct{ Name, Value string }
 
-// A LeakSearch is of the files that have been written within Age, less those
+// A LeakSearch is of the files that have been written within Age, except those
 // below Skip.
 type LeakSearch struct {
 	Secrets []Secret
@@ -34,7 +34,7 @@ type Leak struct {
 // A FilePart is the part of a file, folder or link that holds a secret.
 type FilePart int
 
-// The parts.
+// These are the kinds of FilePart.
 const (
 	InContent FilePart = iota
 	InName

@@ -10,7 +10,7 @@ import (
 // ends of a link do the same, which makes each fault symmetric.
 const KeeperCommand = "keep-links"
 
-// What a keeper serves. It knows each peer by a number of the host's choosing.
+// A keeper serves these methods. It knows each peer by a number of the host's choosing.
 const (
 	// OpenKeeper comes first, and once.
 	OpenKeeper Method[None, KeeperInfo] = "open-keeper"
@@ -22,13 +22,13 @@ const (
 	SetMeter Method[Meter, int64] = "set-meter"
 	// AwaitMeter replies once a meter has reached its limit.
 	AwaitMeter Method[Meter, None] = "await-meter"
-	// RemoveMeter lets go of what a meter holds.
+	// RemoveMeter removes a meter, and lets the packets that it holds go on.
 	RemoveMeter Method[Meter, None] = "remove-meter"
 	// ResetPeer ends this side of each TCP connection to a peer. A meter must be
 	// holding the peer's packets.
 	ResetPeer Method[int, None] = "reset-peer"
 
-	// Mute comes before a crash. It keeps closing sockets from saying goodbye.
+	// Mute comes before a crash. It keeps the sockets that then close from sending anything.
 	Mute Method[None, None] = "mute"
 	// Purge comes after it. It ends the mute, and every connection that no process has.
 	Purge Method[None, None] = "purge"
@@ -42,7 +42,7 @@ const (
 // KeeperInfo says where a keeper's machine is, and what the kernel allows.
 type KeeperInfo struct {
 	Addrs []netip.Addr
-	// Each of these is empty, or says why the feature is missing: packet filter
+	// Each of these is empty, or says why a feature is missing. In order, they are packet filter
 	// rules at all, rules that reject, a queue to user space, and raw sockets.
 	NoFilter, NoReject, NoQueue, NoRaw string
 }
@@ -53,10 +53,10 @@ type Peer struct {
 	Addrs  []netip.Addr
 }
 
-// A Block is a way of letting nothing through.
+// A Block is a fault that lets no packet through.
 type Block int
 
-// The blocks.
+// These are the kinds of Block.
 const (
 	Open Block = iota
 	Stall
@@ -64,7 +64,7 @@ const (
 	Refuse
 )
 
-// Faults apply to one direction. The zero value, Peer aside, is a sound link.
+// Faults apply to one direction. The zero value, Peer aside, is a link with no faults.
 type Faults struct {
 	Peer  int
 	Block Block

@@ -8,8 +8,7 @@ const KillCommand = "kill-all"
 // read, which they might otherwise act on between a thaw and a crash.
 const Pause Method[bool, None] = "pause"
 
-// Power, for a machine whose process 1 is the agent. The agent stands for the
-// hardware, and lives on.
+// These are for a machine whose process 1 is the agent. The agent plays the part of the hardware, and keeps running.
 const (
 	// Crash ends every process and connection, and stops listening.
 	Crash Method[None, None] = "crash"

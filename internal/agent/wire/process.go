@@ -45,7 +45,7 @@ type Size struct{ Columns, Rows uint32 }
 // to send it, which ties processes on an engine to the command that logged in.
 const ExecIDVariable = "TWOMACHINE_STEP"
 
-// Processes.
+// These methods act on processes.
 const (
 	// ListProcesses lists the live processes, except the agent.
 	ListProcesses Method[None, []Process] = "list-processes"

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// Restoring a machine in place, where the agent is process 1.
+// These methods restore a machine in place. The agent must be process 1.
 const (
 	// Snapshot lists the disk. It comes before the first Setup, and the list outlives every Restart.
 	Snapshot Method[SnapshotRequest, None] = "snapshot"

@@ -39,14 +39,14 @@ type SetupRequest struct {
 	Traits      Traits
 	// Watch is nil where paths are not watched.
 	Watch *Watch
-	// Forbidden is as for GuardLog.
+	// Forbidden lists the secrets that the output of the machine's own command is searched for.
 	Forbidden []Secret
 	// Rebooting is true when the disk has been set up already, before a crash.
 	Rebooting bool
 }
 
 // A Link makes something on a cached volume appear at Path. Unless Replace is
-// set, it yields to what the image has there, or to its program called Unless.
+// set, no link is made if the image has a file there, or has the program called Unless.
 type Link struct {
 	Path, Target string
 	Replace      bool
@@ -93,7 +93,7 @@ const ServeLogin Method[None, None] = "serve-login"
 // ModelPort is where a model machine listens.
 const ModelPort = 8080
 
-// The machine's own command: the image's, or the Compose file's.
+// These methods act on the machine's own command, which is the image's or the Compose file's.
 const (
 	// Launch starts it, and replies once it has gone idle or ended.
 	Launch Method[Task, None] = "launch"
@@ -103,7 +103,7 @@ const (
 	AwaitExit Method[None, int] = "await-exit"
 	// RunHook runs a task beside it, and fails unless that exits 0.
 	RunHook Method[Task, None] = "run-hook"
-	// Stop signals it, and replies when it has ended or the grace is up.
+	// Stop signals it, and replies when it has ended or the grace period is over.
 	Stop Method[StopRequest, None] = "stop"
 	// Inspect replies with its state and the end of its output.
 	Inspect Method[None, CommandState] = "inspect"

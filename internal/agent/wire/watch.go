@@ -2,7 +2,7 @@ package wire
 
 // A Watch has the agent report each lookup of another machine's private path.
 type Watch struct {
-	// Paths are absolute and clean.
+	// Paths are the private paths of other machines. They are absolute and clean.
 	Paths []string
 	// Confine says that the container has SYS_ADMIN only for the watch, and the
 	// daemon's default seccomp profile, which that capability loosens.

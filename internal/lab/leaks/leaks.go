@@ -25,8 +25,8 @@ type Leak struct {
 // InLog is the Where of a leak in the output of a machine's own command.
 const InLog = "its log"
 
-// mostLeaks keeps a step that is tried over and over from filling the memory.
-const mostLeaks = 100
+// maxLeaks keeps a step that is tried over and over from filling the memory.
+const maxLeaks = 100
 
 // A Guard searches one lab's output. It is safe for concurrent use.
 type Guard struct {
@@ -108,7 +108,7 @@ func (g *Guard) note(machine, where, name, form string) {
 	if owner, name, isCredential := strings.Cut(name, "/"); isCredential {
 		l.Name, l.Owner = name, owner
 	}
-	if len(g.found) < mostLeaks && !slices.Contains(g.found, l) {
+	if len(g.found) < maxLeaks && !slices.Contains(g.found, l) {
 		g.found = append(g.found, l)
 	}
 }
