@@ -30,6 +30,7 @@ type job struct {
 var jobs = []job{
 	{"lab-one-scenario", oneScenario},
 	{"lab-twenty-scenarios", twentyScenarios},
+	{"lab-further-scenario", furtherScenario},
 	{"lab-step", withPair(stepping)},
 	{"lab-small-files", withPair(smallFiles)},
 	{"lab-large-file", withPair(largeFile)},
@@ -37,6 +38,7 @@ var jobs = []job{
 	{"lab-thirty-machines", thirtyMachines},
 	{"lab-runner-memory", runnerMemory},
 	{"lab-agent-memory", agentMemory},
+	{"image-size", imageSizes},
 	{"parallel", parallelism},
 	{"explore", exploring},
 	{"link-applying", withLink(applying)},

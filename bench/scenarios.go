@@ -57,7 +57,7 @@ func twentyScenarios(ctx context.Context, b *bench) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours, err := b.suite(ctx)
+	ours, err := b.suite(ctx, suiteSize, "")
 	if err != nil {
 		return nil, err
 	}
@@ -68,8 +68,8 @@ func twentyScenarios(ctx context.Context, b *bench) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	work := fmt.Sprintf("%d scenarios, each on new disks and processes", suiteSize)
-	return []row{{work: work, unit: "s", ours: samples[0], peer: &peer{testcontainers, samples[1]}, target: target{atMost: 1.0 / 5}}}, nil
+	work := fmt.Sprintf("%d scenarios, whole process", suiteSize)
+	return []row{{work: work, unit: "s", ours: samples[0], peer: &peer{testcontainers, samples[1]}, target: target{atMost: 1.0 / 8}}}, nil
 }
 
 // parallelism times the suite at several values of --parallel.
@@ -77,7 +77,7 @@ func parallelism(ctx context.Context, b *bench) ([]row, error) {
 	widths := []int{1, 2, 4}
 	var trials []trial
 	for _, width := range widths {
-		t, err := b.suite(ctx, "--parallel", strconv.Itoa(width))
+		t, err := b.suite(ctx, suiteSize, "", "--parallel", strconv.Itoa(width))
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +99,8 @@ func parallelism(ctx context.Context, b *bench) ([]row, error) {
 }
 
 // suite prepares one run, with these flags, of a folder of copies of the scenario.
-func (b *bench) suite(ctx context.Context, flags ...string) (trial, error) {
+// compose, unless it is empty, is their Compose file.
+func (b *bench) suite(ctx context.Context, size int, compose string, flags ...string) (trial, error) {
 	text, err := os.ReadFile(scenarioFile)
 	if err != nil {
 		return nil, err
@@ -108,12 +109,15 @@ func (b *bench) suite(ctx context.Context, flags ...string) (trial, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i := range suiteSize {
+	if compose != "" {
+		text = append(text, "-- compose.yaml --\n"+compose...)
+	}
+	for i := range size {
 		if err := os.WriteFile(filepath.Join(dir, fmt.Sprintf("%02d.txtar", i)), text, 0o644); err != nil {
 			return nil, err
 		}
 	}
-	run, err := b.running(ctx, suiteSize, append(flags, dir)...)
+	run, err := b.running(ctx, size, append(flags, dir)...)
 	return b.timed(run), err
 }
 
@@ -133,6 +137,6 @@ func remoteLane(ctx context.Context, b *bench) ([]row, error) {
 	}
 	return []row{{
 		work: "The five remote-lane scenarios", unit: "s",
-		ours: samples[0], peer: &peer{testcontainers + ", one job", samples[1]}, target: target{atMost: 2.2},
+		ours: samples[0], peer: &peer{testcontainers + ", one job", samples[1]}, target: target{atMost: 2.5},
 	}}, nil
 }

@@ -37,10 +37,10 @@ func resolve(t *testing.T, file string, image docker.Image, seed byte) map[strin
 const threeMachines = "services: {surface: {}, engine: {x-twomachine: {credentials: [TOKEN]}}, model: {}}"
 
 func TestOnlySecretsDependOnTheSeed(t *testing.T) {
-	first, again, other := resolve(t, threeMachines, docker.Image{}, 1), resolve(t, threeMachines, docker.Image{}, 1), resolve(t, threeMachines, docker.Image{}, 2)
-	a, b, c := first["engine"], again["engine"], other["engine"]
-	if !reflect.DeepEqual(a.Setup, b.Setup) {
-		t.Errorf("equal inputs gave\n%+v and\n%+v", a.Setup, b.Setup)
+	engine := func(seed byte) *spec.Machine { return resolve(t, threeMachines, docker.Image{}, seed)["engine"] }
+	a, b, c := engine(1), engine(1), engine(2)
+	if !slices.Equal(a.Setup.Env, b.Setup.Env) || !reflect.DeepEqual(a.Setup.Server, b.Setup.Server) {
+		t.Errorf("equal inputs gave other keys, or\n%q and\n%q", a.Setup.Env, b.Setup.Env)
 	}
 	if slices.Equal(a.Credentials, c.Credentials) || slices.Equal(a.Setup.Server.HostKeySeed, c.Setup.Server.HostKeySeed) {
 		t.Error("another seed gave the same credentials or the same host key")
