@@ -99,14 +99,13 @@ func TestACrashThatCannotResetConnectionsWarns(t *testing.T) {
 		"when engine crashed", "lacks what a reset needs")
 }
 
-func TestASiteGoesWithALabThatCannotBeRemoved(t *testing.T) {
+func TestNetworksGoWithALabThatCannotBeRemoved(t *testing.T) {
 	client := labtest.Client(t)
 	daemon, proxy := throughProxy(t, true)
 	lab, err := daemon.Start(t.Context(), plan(t, "services: {surface: {volumes: ['kept:/kept']}}\nvolumes: {kept: {}}"))
 	must(t, err)
 	t.Cleanup(func() {
-		_, err := client.RemoveLabelled(context.WithoutCancel(t.Context()), docker.LabLabel+"="+lab.Name())
-		must(t, err)
+		must(t, client.Remove(context.WithoutCancel(t.Context()), docker.Object{Kind: docker.KindVolume, Name: lab.Name() + "-kept"}))
 	})
 	must(t, lab.Machine("surface").Freeze(t.Context())) // so that Close has to remove the lab itself
 	proxy.Break("DELETE /volumes/.*", labtest.Status500)

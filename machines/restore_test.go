@@ -142,6 +142,9 @@ func TestALabSeesNoTraceOfTheLast(t *testing.T) {
 
 func TestWithoutTheProofALabSeesTraces(t *testing.T) {
 	i := newIsolation(t)
+	if difference := i.next(); difference != "" {
+		t.Fatal(difference)
+	}
 	reuse.IgnoreFailedProof = true
 	defer func() { reuse.IgnoreFailedProof = false }()
 	if difference, _ := i.randomRounds(1, 12); difference == "" {
@@ -152,7 +155,7 @@ func TestWithoutTheProofALabSeesTraces(t *testing.T) {
 func TestAReplacedMachineIsExplained(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ service, line, want string }{
-		{"{}", "echo >>/etc/hosts", "/etc/hosts was changed"},
+		{"{}", "echo >>/etc/hosts", "has changed /etc/hosts"},
 		{"{image: BUSYBOX}", "rm /bin/vi", "/bin/vi was removed"},
 		{"{image: BUSYBOX}", "cd /dev/shm; seq 6000 | xargs touch", "too many new files"},
 		{"{volumes: [./host:/host]}", "true", "it has a bind at /host"},
@@ -163,6 +166,7 @@ func TestAReplacedMachineIsExplained(t *testing.T) {
 		{"{ipc: 'service:surface'}", "true", "it shares a namespace"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
+			t.Parallel()
 			daemon, plan := reusing(t), plan(t, `
 services: {surface: {}, engine: `+c.service+`}
 networks: {default: {internal: true}}

@@ -40,7 +40,7 @@ func kernelState() map[string]string {
 		mountsKey:                       read("/proc/self/mountinfo"),
 		"the System V objects":          read("/proc/sysvipc/shm", "/proc/sysvipc/msg", "/proc/sysvipc/sem"),
 		"the limits of process 1":       read("/proc/self/limits", "/proc/self/oom_score_adj", "/proc/self/coredump_filter"),
-		"the priority of process 1":     fmt.Sprint(ioPriority, scheduling) + read("/proc/self/timerslack_ns"),
+		"the priority of process 1":     fmt.Sprint(ioPriority, scheduling),
 		"the rights of process 1":       status,
 		"the count of kills for memory": strconv.Itoa(kills),
 	}

@@ -30,7 +30,7 @@ func newChooser(random *rand.Rand) *chooser {
 		switch {
 		case info.IsDir() && unix.Access(name, unix.W_OK) == nil && name != "/dev/pts":
 			c.folders = append(c.folders, name)
-		case info.Mode().IsRegular() && info.Size() > 0:
+		case info.Mode().IsRegular() && info.Size() > 0 && !keyFiles.MatchString(name):
 			c.files = append(c.files, name)
 		}
 	})
@@ -68,7 +68,7 @@ func overwrite(name string, write func(*os.File) error) error {
 }
 
 func writeByte(f *os.File) error {
-	_, err := f.WriteString("#")
+	_, err := f.WriteString("~")
 	return err
 }
 
@@ -157,7 +157,10 @@ var changes = map[string]func(*chooser) error{
 	"replace-with-link": func(c *chooser) error { return replaceWithLink(c.imageFile(), "/etc/passwd") },
 	"rename-system-folder": func(c *chooser) error {
 		dir := c.of("/opt", "/etc", "/.twomachine")
-		return exec.Command("mv", dir, dir+".moved").Run() // which copies where a layered file system cannot rename
+		// Where a layered file system cannot rename, mv copies, and then fails to remove the mounts.
+		_ = exec.Command("mv", dir, dir+".moved").Run()
+		_, err := os.Stat(dir + ".moved")
+		return err
 	},
 	"replace-device": func(c *chooser) error {
 		name := c.of("/dev/null", "/dev/zero")

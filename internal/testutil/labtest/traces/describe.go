@@ -14,12 +14,16 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// differs matches the files whose content differs between any two labs: keys, and the addresses in /etc/hosts.
-var differs, address = regexp.MustCompile(`^/etc/ssh/(twomachine/|ssh_known_hosts)`), regexp.MustCompile(`\d+\.\d+\.\d+\.\d+`)
+// These differ between any two labs: the files that hold keys, and the addresses and the lab's name in some others.
+var (
+	keyFiles      = regexp.MustCompile(`^/etc/ssh/(twomachine/|ssh_known_hosts)`)
+	addressOrName = regexp.MustCompile(`\d+\.\d+\.\d+\.\d+|twomachine-\w{8}-`)
+)
 
 // walk calls visit for every entry of the machine's own file systems.
 func walk(visit func(name string, info fs.FileInfo)) {
@@ -66,14 +70,17 @@ func describeFile(name string, info fs.FileInfo) {
 	stat := info.Sys().(*syscall.Stat_t)
 	fmt.Printf("%q %v %d:%d", name, info.Mode(), stat.Uid, stat.Gid)
 	began, _ := strconv.ParseInt(os.Getenv("TEST_BEGAN"), 10, 64)
+	if info.IsDir() { // some file systems give a folder a new time as they copy it from the image, so only the test's own are shown
+		began = time.Date(2002, 1, 1, 0, 0, 0, 0, time.UTC).Unix()
+	}
 	if modified := info.ModTime(); modified.Unix() < began && info.Mode()&fs.ModeDevice == 0 { // later ones are of a lab's own files
 		fmt.Print(" modified ", modified.UnixNano())
 	}
 	switch {
-	case info.Mode().IsRegular() && !differs.MatchString(name):
+	case info.Mode().IsRegular() && !keyFiles.MatchString(name):
 		content := read(name)
-		if name == "/etc/hosts" {
-			content = address.ReplaceAllString(content, "ADDRESS")
+		if name == "/etc/hosts" || name == "/etc/ssh/ssh_config" {
+			content = addressOrName.ReplaceAllString(content, "X")
 		}
 		fmt.Printf(" links %d content %x", stat.Nlink, crc32.ChecksumIEEE([]byte(content)))
 	case info.Mode()&fs.ModeSymlink != 0:
