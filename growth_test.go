@@ -12,6 +12,7 @@ import (
 
 	"github.com/twomachine/twomachine/compose"
 	"github.com/twomachine/twomachine/internal/input/scriptfile"
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/report/publish"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/testutil/labtest"
@@ -107,12 +108,12 @@ func writeReports(t testing.TB, n int) func() {
 		r := record.New(record.Summary{})
 		defer r.Close()
 		for i := range n {
-			r.Scenarios = append(r.Scenarios, record.Scenario{File: fmt.Sprint(i, ".txtar"), Outcome: record.Failed})
+			r.Scenarios = append(r.Scenarios, record.Scenario{File: fmt.Sprint(i, ".txtar"), Outcome: events.Failed})
 			steps := make([]record.Step, 10)
 			for line := range steps {
 				steps[line] = record.Step{Line: line + 1, Text: "surface$ ssh engine pwd", Machine: "surface"}
 			}
-			r.Add(&record.Result{Scenario: i, Outcome: record.Failed, Phases: []record.Phase{{Steps: steps}}})
+			r.Add(&record.Result{Scenario: i, Outcome: events.Failed, Phases: []record.Phase{{Steps: steps}}})
 		}
 		labtest.Must(t, publish.Write(dir, r))
 	}

@@ -19,7 +19,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/twomachine/twomachine/internal/input/unpacked"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -42,6 +41,16 @@ type Options struct {
 	Traits []string
 	// WatchPaths sets the topology's field of that name.
 	WatchPaths bool
+
+	// GoDir and Locate are for files that were unpacked from another file, as a
+	// scenario's inline Compose file is.
+	//
+	// GoDir, if set, is where relative Go packages resolve from, instead of the
+	// folder of the file that names them.
+	GoDir string
+	// Locate, if set, maps every position in problems, warnings and the topology
+	// to the place where its text was written. It is given an absolute file name.
+	Locate func(topology.Pos) topology.Pos
 }
 
 // Load returns a valid topology with its defaults applied and its machines in
@@ -50,7 +59,7 @@ type Options struct {
 // The error is a [topology.Problems], unless ctx has ended. Load prints
 // nothing and is safe for concurrent use.
 func Load(ctx context.Context, opts Options) (t *topology.Topology, err error) {
-	r := &report{locate: unpacked.From(ctx).Locate}
+	r := &report{locate: opts.Locate}
 	files := findFiles(r, opts)
 	defer func() {
 		// Several libraries parse what users write, and a program that imports
@@ -104,6 +113,6 @@ func load(ctx context.Context, r *report, files []string, opts Options) *topolog
 			r.refuse(startOf(files[0]), "add one under services:, such as engine: {}", "there are no services")
 		}
 	}
-	pl := &planner{report: r, project: p, rootEnv: env, goDir: unpacked.From(ctx).GoDir}
+	pl := &planner{report: r, project: p, rootEnv: env, goDir: opts.GoDir}
 	return pl.plan(ctx, services, opts)
 }

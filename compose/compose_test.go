@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/input/unpacked"
 	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -113,7 +112,7 @@ services: {engine: {imag: a}}
 		t.Fatal(err)
 	}
 	opts := compose.Options{Dir: dir}
-	origin := unpacked.Origin{GoDir: "/module", Locate: func(pos topology.Pos) topology.Pos {
+	origin := compose.Options{GoDir: "/module", Locate: func(pos topology.Pos) topology.Pos {
 		equal(t, "the folder that Locate is given", filepath.Dir(pos.File), dir)
 		return topology.Pos{File: scenario, Line: pos.Line + 100, Column: pos.Column}
 	}}
@@ -123,7 +122,8 @@ services: {engine: {imag: a}}
 	equal(t, "package", got.Machines[0].Go, []topology.GoPackage{{Path: "./cmd/app", Dir: "/module", Pos: topology.Pos{File: "a.txtar", Line: 101, Column: 16}}})
 
 	opts.Files = []string{filepath.Join(dir, "bad.yaml")}
-	_, err = compose.Load(unpacked.With(t.Context(), origin), opts)
+	opts.Locate = origin.Locate
+	_, err = compose.Load(t.Context(), opts)
 	labtest.Fails(t, err, `a.txtar:101:21: unknown key "imag"`)
 }
 

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/twomachine/twomachine/compose"
-	"github.com/twomachine/twomachine/internal/input/unpacked"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -40,12 +39,13 @@ func write(t *testing.T, name, text string) {
 
 func mustLoad(t *testing.T, opts compose.Options) *topology.Topology {
 	t.Helper()
-	return mustLoadFrom(t, unpacked.Origin{}, opts)
+	return mustLoadFrom(t, compose.Options{}, opts)
 }
 
-func mustLoadFrom(t *testing.T, origin unpacked.Origin, opts compose.Options) *topology.Topology {
+func mustLoadFrom(t *testing.T, origin, opts compose.Options) *topology.Topology {
 	t.Helper()
-	got, err := compose.Load(unpacked.With(t.Context(), origin), opts)
+	opts.GoDir, opts.Locate = origin.GoDir, origin.Locate
+	got, err := compose.Load(t.Context(), opts)
 	if err != nil {
 		t.Fatalf("refused:\n%v", err)
 	}
@@ -59,7 +59,7 @@ func load(t *testing.T, archive string) (got *topology.Topology, dir string) {
 	return mustLoadFrom(t, nowhere, compose.Options{Dir: dir}), dir
 }
 
-var nowhere = unpacked.Origin{Locate: func(topology.Pos) topology.Pos { return topology.Pos{} }}
+var nowhere = compose.Options{Locate: func(topology.Pos) topology.Pos { return topology.Pos{} }}
 
 func equal[T any](t *testing.T, what string, got, want T) {
 	t.Helper()

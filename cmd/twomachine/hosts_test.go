@@ -57,7 +57,7 @@ func TestADaemonThatDiesFailsNoScenario(t *testing.T) {
 			inLabOf(t, run, living.Unix(), "touch /tmp/go")
 			run.end(t, 0)
 			contains(t, run.seen, "warning: the Docker daemon at "+dyingURL+" was lost", "2 passed in")
-			if r := readReport(t, dir, "out"); r.Telling(0).Daemon != livingURL || r.Telling(1).Daemon != livingURL || strings.Contains(run.seen, "FAIL") {
+			if r := readReport(t, dir, "out"); r.Representative(0).Daemon != livingURL || r.Representative(1).Daemon != livingURL || strings.Contains(run.seen, "FAIL") {
 				t.Errorf("%+v\n%s", r.Summary, run.seen)
 			}
 		})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	reportjson "github.com/twomachine/twomachine/internal/report/json"
 	"github.com/twomachine/twomachine/internal/report/publish"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/text/display"
@@ -55,7 +56,7 @@ func readResults(path string) ([]record.Scenario, error) {
 	if path == "" {
 		return nil, nil
 	}
-	r, err := record.Read(record.Locate(path))
+	r, err := reportjson.Read(reportjson.Locate(path))
 	if err != nil {
 		return nil, err
 	}

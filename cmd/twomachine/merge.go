@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/github"
 	"github.com/twomachine/twomachine/internal/report/publish"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/text/display"
@@ -44,13 +46,13 @@ func announce(cmd *cobra.Command, dir string, r *record.Report) error {
 		say("warning: %s", note)
 	}
 	for _, s := range r.Scenarios {
-		if s.Outcome != record.Passed {
+		if s.Outcome != events.Passed {
 			say("%s: %s", s.File, s.Verdict())
 		}
 	}
 	say("%s\nreport: %s", r.Counts, filepath.Join(dir, publish.PageName))
-	if publish.UnderGitHub() {
-		if err := publish.GitHub(cmd.OutOrStdout(), r); err != nil {
+	if github.InActions() {
+		if err := github.Write(cmd.OutOrStdout(), r); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	reportjson "github.com/twomachine/twomachine/internal/report/json"
 	"github.com/twomachine/twomachine/internal/report/publish"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/testutil/labtest"
@@ -23,7 +24,7 @@ func readReport(t *testing.T, dir ...string) *record.Report {
 		_, err := os.Stat(filepath.Join(append(dir, name)...))
 		must(t, err)
 	}
-	r, err := record.Read(record.Locate(filepath.Join(dir...)))
+	r, err := reportjson.Read(reportjson.Locate(filepath.Join(dir...)))
 	must(t, err)
 	t.Cleanup(r.Close)
 	return r
@@ -68,7 +69,7 @@ Then a step hangs
 		t.Errorf("%q got out", found)
 	}
 	contains(t, all, "project/[masked TOKEN]\n", "engine.log\nlogged [masked OPENAI_API_KEY]", "\nANTHROPIC_API_KEY=[masked ANTHROPIC_API_KEY]", "surface.processes.txt\n")
-	r := readReport(t, dir, "out").Telling(0)
+	r := readReport(t, dir, "out").Representative(0)
 	last, request := r.Phases[1].Steps[3], r.Model.First[0]
 	if r.Line != 17 || !r.Phases[1].Steps[1].Output[0].Screen || len(r.Faults) != 1 || len(r.Lab.Proved) != 4 || len(r.Leftovers) != 1 ||
 		request.From != "engine" || request.At < r.Lab.Seconds-1 || request.At > last.At+last.Seconds {
@@ -86,7 +87,7 @@ func TestReportsAreWholeAfterAnInterruption(t *testing.T) {
 	run.end(t, 130)
 	nothingLeft(t, run.Cmd)
 	r := readReport(t, dir, "out")
-	if !r.Interrupted || r.Counts.String() != "1 interrupted, 1 not run, 1 skipped" || r.Telling(1).Line != 4 || strings.Contains(everything(t, dir), "stale") {
+	if !r.Interrupted || r.Counts.String() != "1 interrupted, 1 not run, 1 skipped" || r.Representative(1).Line != 4 || strings.Contains(everything(t, dir), "stale") {
 		t.Errorf("%+v", r.Summary)
 	}
 }
@@ -192,7 +193,7 @@ func TestReportsOutliveTheReaderOfTheOutput(t *testing.T) {
 func TestARunInWhichNothingCouldRun(t *testing.T) {
 	dir := folder(t, "s.txtar", "surface$ true\n")
 	exits(t, 3, dir, "run", "--docker-host", "unix:///nonexistent/a", "--docker-host", "unix:///nonexistent/b", "--report", "out")
-	if r := readReport(t, dir, "out"); r.Counts.Unavailable != 1 || r.Telling(0).Evidence != nil || len(r.Warnings) != 2 {
+	if r := readReport(t, dir, "out"); r.Counts.Unavailable != 1 || r.Representative(0).Evidence != nil || len(r.Warnings) != 2 {
 		t.Errorf("%+v", r.Summary)
 	}
 	exits(t, 3, dir, "merge", "--report", "merged", "out")

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/github"
 	"github.com/twomachine/twomachine/internal/report/publish"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/report/terminal"
@@ -41,8 +42,8 @@ else its inline compose.yaml, else the Compose file in its folder, else a
 surface, an engine and a model. twomachine help steps lists the verbs.`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			err := r.run(paths)
-			if problems, bad := errors.AsType[topology.Problems](err); bad && publish.UnderGitHub() {
-				publish.AnnotateProblems(cmd.OutOrStdout(), problems)
+			if problems, bad := errors.AsType[topology.Problems](err); bad && github.InActions() {
+				github.AnnotateProblems(cmd.OutOrStdout(), problems)
 			}
 			return err
 		},
@@ -93,7 +94,7 @@ func (r *runner) run(paths []string) error {
 			}
 		})
 	}
-	if r.reportDir != "" || publish.UnderGitHub() {
+	if r.reportDir != "" || github.InActions() {
 		ctx = events.Listen(ctx, recorder.Take)
 	}
 	for _, w := range r.suite.warnings {
@@ -119,8 +120,8 @@ func (r *runner) publish(recorded *record.Report) (err error) {
 			fmt.Fprintln(out, "report:", display.Plain(filepath.Join(r.reportDir, publish.PageName)))
 		}
 	}
-	if publish.UnderGitHub() {
-		err = errors.Join(err, publish.GitHub(out, recorded))
+	if github.InActions() {
+		err = errors.Join(err, github.Write(out, recorded))
 	}
 	return err
 }

@@ -81,7 +81,7 @@ func (s *suite) load(ctx context.Context, paths []string) error {
 	if err := joinProblems(listErr, err); err != nil {
 		return err
 	}
-	record.Settle(s.listed, describe(s.all))
+	record.ResolveIDs(s.listed, describe(s.all))
 	if s.chosen = slices.DeleteFunc(slices.Clone(s.all), s.excludes); len(s.chosen) == 0 {
 		return badInput(s.hint(), "no scenario matches, of %d", len(s.all))
 	}

@@ -19,6 +19,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 
 	"github.com/twomachine/twomachine/topology"
@@ -126,20 +127,14 @@ func (f Folder) claim(name string) (net.Listener, error) {
 	return net.Listen("unix", path)
 }
 
-// lock holds the folder until the result is closed. A socket that is bound and
-// not yet listening looks dead, so making and judging them take turns.
-func (f Folder) lock() (*os.File, error) {
-	dir, err := os.Open(f.path)
-	if err != nil {
-		return nil, err
+// lock locks the folder until the result is closed. A socket that is bound and not yet listening looks
+// dead, so no process may test the sockets while another creates one.
+func (f Folder) lock() (*flock.Flock, error) {
+	lock := flock.New(f.path, flock.SetFlag(os.O_RDONLY)) // the default flags cannot open a folder
+	if err := lock.Lock(); err != nil {
+		return nil, fmt.Errorf("locking %s: %w", f.path, err)
 	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Flock(int(dir.Fd()), unix.LOCK_EX)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("locking %s: %w", f.path, err), dir.Close())
-	}
-	return dir, nil
+	return lock, nil
 }
 
 // keepIfLive reports whether a socket has an owner, and removes it if not.

@@ -4,8 +4,6 @@
 package events
 
 import (
-	"slices"
-	"strings"
 	"time"
 )
 
@@ -60,21 +58,6 @@ type LabReady struct {
 	Took   time.Duration
 }
 
-// A Machine is one of a lab's. SSH lists the engines that it can log in to.
-type Machine struct {
-	Name, Role, User string
-	Networks, SSH    []string
-}
-
-// A Network joins machines. An internal one has no way out.
-type Network struct {
-	Name     string
-	Internal bool
-}
-
-// A PrivatePath exists on one machine and on no other.
-type PrivatePath struct{ Machine, Path string }
-
 // PhaseStarted heads the steps that follow. Steps before the first heading get
 // one with no title.
 type PhaseStarted struct{ Title string }
@@ -93,37 +76,6 @@ type StepEnded struct {
 	// Failure is nil unless the scenario stops here, for the reason in Outcome.
 	Failure *Failure
 	Outcome Outcome
-}
-
-// A Text is a piece of evidence with a name, such as "stdout".
-type Text struct {
-	Name, Body string
-	// Screen marks the picture of a terminal, whose lines must not wrap.
-	Screen bool
-}
-
-// A Failure says why a scenario stops at a step. Any of its parts may be empty.
-type Failure struct {
-	Wanted, Saw string
-	Error       string
-	// Reason is that of a skip step.
-	Reason   string
-	Evidence []Text
-}
-
-// Parts returns those of the parts that are one line or a few, less the empty ones.
-func (f *Failure) Parts() []Text {
-	all := []Text{{Name: "wanted", Body: f.Wanted}, {Name: "saw", Body: f.Saw}, {Name: "error", Body: f.Error}, {Name: "reason", Body: f.Reason}}
-	return slices.DeleteFunc(all, func(t Text) bool { return t.Body == "" })
-}
-
-// Summary joins the parts.
-func (f *Failure) Summary() string {
-	var parts []string
-	for _, part := range f.Parts() {
-		parts = append(parts, part.Name+": "+part.Body)
-	}
-	return strings.Join(parts, "; ")
 }
 
 // Diagnostics are gathered after a failure: what jobs and services printed.
@@ -165,25 +117,6 @@ type Request struct {
 // Swept lists what the steps left, all of which has been ended.
 type Swept struct{ Leftovers []Leftover }
 
-// A Leftover is a process, or with no PID a job that ended unawaited.
-type Leftover struct {
-	Machine, User string
-	PID           int
-	Command       string
-	// Step is the step that caused it, if that is known.
-	Step   string
-	ViaSSH bool
-}
-
-// Evidence says what a pass or a failure is worth. No other outcome has any.
-type Evidence struct {
-	Class    string
-	Versions []Version
-}
-
-// A Version is that of a program, of the daemon or of twomachine.
-type Version struct{ Name, Version string }
-
 // ScenarioEnded closes a scenario's events. Reason is set if no step gives it.
 type ScenarioEnded struct {
 	Outcome Outcome
@@ -198,18 +131,6 @@ type RunEnded struct {
 	Interrupted bool
 	Took        time.Duration
 }
-
-// An Outcome is how a scenario ended.
-type Outcome string
-
-// The outcomes.
-const (
-	Passed      Outcome = "passed"
-	Failed      Outcome = "failed"
-	Skipped     Outcome = "skipped"
-	Unavailable Outcome = "could not run here"
-	Interrupted Outcome = "interrupted"
-)
 
 func (Progress) event()        {}
 func (Warning) event()         {}
@@ -227,3 +148,14 @@ func (Evidence) event()        {}
 func (Swept) event()           {}
 func (ScenarioEnded) event()   {}
 func (RunEnded) event()        {}
+
+// Tee returns a sink that sends each event to all the sinks in order. It leaves out nil sinks.
+func Tee(sinks ...Sink) Sink {
+	return func(e Event) {
+		for _, sink := range sinks {
+			if sink != nil {
+				sink(e)
+			}
+		}
+	}
+}

@@ -1,4 +1,5 @@
-package publish
+// Package github writes annotations and a job summary for GitHub Actions.
+package github
 
 import (
 	"bytes"
@@ -9,6 +10,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/markdown"
+	"github.com/twomachine/twomachine/internal/report/plaintext"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/topology"
@@ -16,13 +20,14 @@ import (
 
 // GitHub drops a step's summary of 1 MiB, and a step may run us several times.
 const (
-	summaryRoom  = 1<<20 - 4<<10
+	// SummaryRoom is how many bytes the summary of one step of a job may have.
+	SummaryRoom  = 1<<20 - 4<<10
 	ownRoom      = 256 << 10
 	messageLimit = 4 << 10
 )
 
-// UnderGitHub reports whether this is a job of GitHub Actions.
-func UnderGitHub() bool { return os.Getenv("GITHUB_ACTIONS") == "true" }
+// InActions reports whether this is a job of GitHub Actions.
+func InActions() bool { return os.Getenv("GITHUB_ACTIONS") == "true" }
 
 var (
 	escapeMessage  = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
@@ -34,7 +39,7 @@ func annotate(w io.Writer, level string, at topology.Pos, title, message string)
 	if at.File != "" {
 		place = fmt.Sprintf("file=%s,line=%d,", escapeProperty.Replace(display.Plain(inWorkspace(at.File))), max(at.Line, 1))
 	}
-	fmt.Fprintf(w, "::%s %stitle=%s::%s\n", level, place, escapeProperty.Replace(display.Plain(cut(title, 200))), escapeMessage.Replace(display.Plain(cut(message, messageLimit))))
+	fmt.Fprintf(w, "::%s %stitle=%s::%s\n", level, place, escapeProperty.Replace(display.Plain(plaintext.Truncate(title, 200))), escapeMessage.Replace(display.Plain(plaintext.Truncate(message, messageLimit))))
 }
 
 // inWorkspace names a file as the repository does, wherever the job has gone.
@@ -58,24 +63,24 @@ func AnnotateProblems(w io.Writer, problems topology.Problems) {
 
 // GitHub marks each scenario that failed or could not run, and adds to the
 // job's summary.
-func GitHub(w io.Writer, r *record.Report) error {
+func Write(w io.Writer, r *record.Report) error {
 	var summary bytes.Buffer
-	writeHeading(&summary, r)
+	markdown.WriteHeading(&summary, r)
 	for _, i := range r.WorstFirst() {
 		s := r.Scenarios[i]
-		level := map[record.Outcome]string{record.Failed: "error", record.Unavailable: "warning"}[s.Outcome]
+		level := map[events.Outcome]string{events.Failed: "error", events.Unavailable: "warning"}[s.Outcome]
 		if level == "" {
 			continue
 		}
-		if result := r.Telling(i); result != nil {
-			annotate(w, level, topology.Pos{File: s.File, Line: result.Line}, s.Name()+": "+s.Verdict(), account(s, result))
-			if s.Outcome == record.Failed && summary.Len() < ownRoom/2 {
-				fmt.Fprintf(&summary, "\n## %s\n", inline(cut(s.Name(), 200)))
-				block(&summary, cut(account(s, result), 2*messageLimit))
+		if result := r.Representative(i); result != nil {
+			annotate(w, level, topology.Pos{File: s.File, Line: result.Line}, s.Name()+": "+s.Verdict(), plaintext.ExplainWithReplay(s, result))
+			if s.Outcome == events.Failed && summary.Len() < ownRoom/2 {
+				fmt.Fprintf(&summary, "\n## %s\n", markdown.Inline(plaintext.Truncate(s.Name(), 200)))
+				markdown.Block(&summary, plaintext.Truncate(plaintext.ExplainWithReplay(s, result), 2*messageLimit))
 			}
 		}
 	}
-	writeOverview(&summary, r)
+	markdown.WriteOverview(&summary, r)
 	return appendSummary(summary.Bytes(), r.Counts)
 }
 
@@ -91,7 +96,7 @@ func appendSummary(text []byte, counts record.Counts) error {
 	used, _ := file.Seek(0, io.SeekEnd) // it may be a pipe
 	const more = "\nThe rest is in the reports, as a summary has no room for it.\n"
 	switch {
-	case used+ownRoom > summaryRoom:
+	case used+ownRoom > SummaryRoom:
 		text = fmt.Appendf(nil, "# twomachine: %s\n%s", counts, more)
 	case len(text) > ownRoom: // by then it is in its tables
 		text = append(text[:bytes.LastIndexByte(text[:ownRoom], '\n')+1], more...)

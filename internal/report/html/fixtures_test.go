@@ -1,4 +1,4 @@
-package page
+package html
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/report/record"
 )
 
@@ -38,9 +39,9 @@ var night = time.Date(2026, 3, 4, 2, 0, 0, 0, time.UTC)
 // labOf has a surface, an engine and a model, and then replicas with long names.
 func labOf(machines int) *record.Lab {
 	lab := &record.Lab{
-		Seconds: 1.1, Traits: []string{"spaces", "noisy-login"}, Networks: []record.Network{{Name: "default", Internal: true}},
-		Proved: []record.PrivatePath{{Machine: "surface", Path: "/opt/surface-home"}, {Machine: "engine", Path: "/opt/engine-home"}},
-		Machines: []record.Machine{
+		Seconds: 1.1, Traits: []string{"spaces", "noisy-login"}, Networks: []events.Network{{Name: "default", Internal: true}},
+		Proved: []events.PrivatePath{{Machine: "surface", Path: "/opt/surface-home"}, {Machine: "engine", Path: "/opt/engine-home"}},
+		Machines: []events.Machine{
 			{Name: "surface", Role: "surface", User: "surface-user", Networks: []string{"default"}, SSH: []string{"engine"}},
 			{Name: "engine", Role: "engine", User: "engine-user", Networks: []string{"default"}},
 			{Name: "model", Role: "model", Networks: []string{"default"}},
@@ -51,17 +52,17 @@ func labOf(machines int) *record.Lab {
 		workers = append(workers, fmt.Sprint("a-worker-with-a-very-long-name-indeed-", i))
 	}
 	for _, name := range workers {
-		lab.Machines = append(lab.Machines, record.Machine{Name: name, Role: "engine", Networks: []string{"the-network-behind-the-bastion"}, SSH: append([]string{"engine"}, workers...)})
+		lab.Machines = append(lab.Machines, events.Machine{Name: name, Role: "engine", Networks: []string{"the-network-behind-the-bastion"}, SSH: append([]string{"engine"}, workers...)})
 		lab.Machines[1].Networks, lab.Machines[1].SSH = []string{"default", "the-network-behind-the-bastion"}, workers
 	}
 	return lab
 }
 
 // full is a round of 5 s with so many steps, of which the last fails if the round does.
-func full(outcome record.Outcome, steps int) *record.Result {
+func full(outcome events.Outcome, steps int) *record.Result {
 	r := &record.Result{
 		Outcome: outcome, Started: night, Seconds: 5, Daemon: "unix:///var/run/docker.sock", Lab: labOf(3), Swept: true,
-		Evidence: &record.Evidence{Class: "fixture", Versions: []record.Version{{Name: "rsync", Version: "3.2.7"}, {Name: "Docker", Version: "20.10.24"}}},
+		Evidence: &events.Evidence{Class: "fixture", Versions: []events.Version{{Name: "rsync", Version: "3.2.7"}, {Name: "Docker", Version: "20.10.24"}}},
 		Phases:   []record.Phase{{Title: "Given a large file on the surface"}, {Title: "When the link is cut in mid-transfer"}, {Title: "Then the copy is whole"}},
 		Faults:   []record.Fault{{Line: 8, Text: "link surface engine reset", Machines: []string{"surface", "engine"}, At: 2.2}},
 		Model:    &record.Model{Requests: 2, First: []record.Request{{Number: 1, Size: 812, Status: 200, Matched: true, From: "engine", At: 1.6}, {Number: 2, Size: 90, Status: 500, From: "engine", At: 3}}},
@@ -69,16 +70,16 @@ func full(outcome record.Outcome, steps int) *record.Result {
 	}
 	at := r.Lab.Seconds
 	for i := range steps {
-		s := record.Step{Line: i + 4, Text: "exists engine:notes.txt", Machine: []string{"surface", "engine", ""}[i%3], Outcome: record.Passed, At: at, Seconds: 0.002}
+		s := record.Step{Line: i + 4, Text: "exists engine:notes.txt", Machine: []string{"surface", "engine", ""}[i%3], Outcome: events.Passed, At: at, Seconds: 0.002}
 		if i%3 == 0 {
 			s.Text, s.Seconds = "surface$ rsync -av --partial big.bin engine:", 9/record.Seconds(steps+2)
 		}
 		if i%3 != 2 {
-			s.Output = []record.Text{{Name: "stdout", Body: "sending incremental file list\nbig.bin\nsent 1,048,942 bytes  received 35 bytes  2,097,954.00 bytes/sec\n"}}
+			s.Output = []events.Text{{Name: "stdout", Body: "sending incremental file list\nbig.bin\nsent 1,048,942 bytes  received 35 bytes  2,097,954.00 bytes/sec\n"}}
 		}
-		if at += s.Seconds; i == steps-1 && outcome == record.Failed {
+		if at += s.Seconds; i == steps-1 && outcome == events.Failed {
 			s.Text, s.Outcome, r.Line, r.Reason = "same surface:big.bin engine:~/big.bin", outcome, s.Line, "the files differ"
-			s.Failure = &record.Failure{Wanted: "the same 1,048,576 bytes", Saw: "524,288 bytes on engine", Evidence: []record.Text{
+			s.Failure = &events.Failure{Wanted: "the same 1,048,576 bytes", Saw: "524,288 bytes on engine", Evidence: []events.Text{
 				{Name: "screen", Screen: true, Body: "\n┌─ sync ─────────────────────────────────────────────────────────────┐\n│ big.bin   50%  connection reset                                    │\n└────────────────────────────────────────────────────────────────────┘\n$ "},
 			}}
 		}
@@ -96,7 +97,7 @@ func add(r *record.Report, s record.Scenario, results ...*record.Result) {
 		r.Add(result)
 		s.Seconds += result.Seconds
 		for _, c := range []*record.Counts{&s.Counts, &r.Counts} {
-			*map[record.Outcome]*int{record.Passed: &c.Passed, record.Failed: &c.Failed, record.Skipped: &c.Skipped}[result.Outcome]++
+			*map[events.Outcome]*int{events.Passed: &c.Passed, events.Failed: &c.Failed, events.Skipped: &c.Skipped}[result.Outcome]++
 		}
 	}
 	r.Scenarios = append(r.Scenarios, s)
@@ -108,27 +109,27 @@ func nightly(t testing.TB) *record.Report {
 		Twomachine: "v0.1.0", Started: night, Seconds: 212, Shards: &record.Shards{Have: []int{1, 3}, Of: 3},
 		Counts: record.Counts{NotRun: 1}, Warnings: []string{"the base image is 40 days old"},
 		Requirements: []record.Requirement{
-			{ID: "SYNC-1", Text: "Paths are the engine's", Listed: true, Outcome: record.Passed, Scenarios: []record.Traced{{File: "sync/paths.txtar", Outcome: record.Passed}, {File: "elsewhere.txtar", Outcome: record.NotRun}}},
-			{ID: "SYNC-2", Text: "A transfer resumes", Listed: true, Outcome: record.Failed, Scenarios: []record.Traced{{File: "sync/resume.txtar", Outcome: record.Failed}}},
-			{ID: "SYNC-3", Text: "A full disk is reported", Listed: true, Outcome: record.Uncovered},
+			{ID: "SYNC-1", Text: "Paths are the engine's", Listed: true, Outcome: events.Passed, Scenarios: []record.Traced{{File: "sync/paths.txtar", Outcome: events.Passed}, {File: "elsewhere.txtar", Outcome: events.NotRun}}},
+			{ID: "SYNC-2", Text: "A transfer resumes", Listed: true, Outcome: events.Failed, Scenarios: []record.Traced{{File: "sync/resume.txtar", Outcome: events.Failed}}},
+			{ID: "SYNC-3", Text: "A full disk is reported", Listed: true, Outcome: events.Uncovered},
 		},
 	})
-	installed := full(record.Passed, 4)
+	installed := full(events.Passed, 4)
 	installed.Evidence.Class = "installed"
-	installed.Leftovers = []record.Leftover{{Machine: "engine", User: "engine-user", PID: 41, Command: "sleep 600", ViaSSH: true}}
-	add(r, record.Scenario{File: "sync/paths.txtar", Title: "a relative path means another place", Outcome: record.Passed, Tags: []string{"two words"}, Requirements: []string{"SYNC-1"}}, installed)
-	add(r, record.Scenario{File: "sync/resume.txtar", Title: "a transfer resumes after a reset", Outcome: record.Failed, Tags: []string{"faults", "two words"}, Requirements: []string{"SYNC-2"}}, full(record.Failed, 9))
-	rounds := []*record.Result{full(record.Passed, 3)}
+	installed.Leftovers = []events.Leftover{{Machine: "engine", User: "engine-user", PID: 41, Command: "sleep 600", ViaSSH: true}}
+	add(r, record.Scenario{File: "sync/paths.txtar", Title: "a relative path means another place", Outcome: events.Passed, Tags: []string{"two words"}, Requirements: []string{"SYNC-1"}}, installed)
+	add(r, record.Scenario{File: "sync/resume.txtar", Title: "a transfer resumes after a reset", Outcome: events.Failed, Tags: []string{"faults", "two words"}, Requirements: []string{"SYNC-2"}}, full(events.Failed, 9))
+	rounds := []*record.Result{full(events.Passed, 3)}
 	for round := 2; round <= 40; round++ {
-		result := &record.Result{Outcome: record.Passed, Brief: true, Seconds: 4.8, Evidence: &record.Evidence{Class: "fixture"}}
+		result := &record.Result{Outcome: events.Passed, Brief: true, Seconds: 4.8, Evidence: &events.Evidence{Class: "fixture"}}
 		if round%12 == 7 {
-			result = full(record.Failed, 3)
+			result = full(events.Failed, 3)
 		}
 		rounds = append(rounds, result)
 	}
-	add(r, record.Scenario{File: "chat/reconnect.txtar", Title: "the client reconnects", Outcome: record.Failed, Tags: []string{"faults"}}, rounds...)
-	add(r, record.Scenario{File: "chat/provider.txtar", Outcome: record.Skipped}, &record.Result{Outcome: record.Skipped, Reason: "it needs --real-provider"})
-	add(r, record.Scenario{File: "chat/late.txtar", Outcome: record.NotRun, Counts: record.Counts{NotRun: 1}})
+	add(r, record.Scenario{File: "chat/reconnect.txtar", Title: "the client reconnects", Outcome: events.Failed, Tags: []string{"faults"}}, rounds...)
+	add(r, record.Scenario{File: "chat/provider.txtar", Outcome: events.Skipped}, &record.Result{Outcome: events.Skipped, Reason: "it needs --real-provider"})
+	add(r, record.Scenario{File: "chat/late.txtar", Outcome: events.NotRun, Counts: record.Counts{NotRun: 1}})
 	return r
 }
 
@@ -136,12 +137,12 @@ func nightly(t testing.TB) *record.Report {
 func large(t testing.TB, n, steps int) *record.Report {
 	r := newReport(t, record.Summary{})
 	for i := range n {
-		outcome := record.Passed
+		outcome := events.Passed
 		if i%50 == 0 {
-			outcome = record.Failed
+			outcome = events.Failed
 		}
 		result := full(outcome, steps)
-		result.Diagnostics = []record.Text{{Name: "log", Body: fmt.Sprintf(`<needle+%d&">`, i)}}
+		result.Diagnostics = []events.Text{{Name: "log", Body: fmt.Sprintf(`<needle+%d&">`, i)}}
 		add(r, record.Scenario{File: fmt.Sprintf("suite/%d.txtar", i), Title: fmt.Sprint("scenario number ", i), Outcome: outcome}, result)
 	}
 	return r

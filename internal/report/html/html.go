@@ -1,8 +1,8 @@
-// Package page writes report.html: a run as one file, which needs no network
+// Package html writes report.html: a run as one file, which needs no network
 // and can be read without JavaScript.
 //
-//	err := page.Write(file, report)
-package page
+//	err := html.Write(file, report)
+package html
 
 import (
 	"bufio"

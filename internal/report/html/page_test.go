@@ -1,4 +1,4 @@
-package page
+package html
 
 import (
 	"errors"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/text/display"
 )
@@ -33,12 +34,12 @@ func TestEveryStringIsMadeVisible(t *testing.T) {
 
 func TestEmptyParts(t *testing.T) {
 	one := record.Summary{Scenarios: make([]record.Scenario, 1)}
-	odd := []record.Step{{Machine: "stranger", At: -1, Failure: &record.Failure{}}, {At: 1e308, Seconds: 1e308}, {}}
+	odd := []record.Step{{Machine: "stranger", At: -1, Failure: &events.Failure{}}, {At: 1e308, Seconds: 1e308}, {}}
 	for name, r := range map[string]*record.Report{
 		"no scenarios":   newReport(t, record.Summary{}),
 		"no results":     newReport(t, one),
 		"a zero result":  newReport(t, one, &record.Result{}),
-		"zero parts":     newReport(t, one, &record.Result{Lab: &record.Lab{}, Model: &record.Model{}, Evidence: &record.Evidence{}, Faults: make([]record.Fault, 1)}),
+		"zero parts":     newReport(t, one, &record.Result{Lab: &record.Lab{}, Model: &record.Model{}, Evidence: &events.Evidence{}, Faults: make([]record.Fault, 1)}),
 		"absurd times":   newReport(t, one, &record.Result{Phases: []record.Phase{{Steps: odd}}}),
 		"only a brief":   newReport(t, one, &record.Result{Brief: true}),
 		"no text at all": filled(t, ""),
@@ -97,7 +98,7 @@ func TestClip(t *testing.T) {
 }
 
 func TestTimelineLanes(t *testing.T) {
-	result := full(record.Failed, 3)
+	result := full(events.Failed, 3)
 	result.Phases[0].Steps[0].Machine = "stranger"
 	var got []string
 	for _, l := range newRound(result, "r").Timeline().Lanes {

@@ -1,4 +1,4 @@
-package page
+package html
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/report/record"
 )
 
@@ -26,7 +27,7 @@ func newRun(r *record.Report) *run {
 	eager := budget(eagerBodies)
 	for place, i := range r.WorstFirst() {
 		s := newScenario(r, i, &eager)
-		s.Open = s.Outcome == record.Failed && place < openFailures || len(r.Scenarios) == 1
+		s.Open = s.Outcome == events.Failed && place < openFailures || len(r.Scenarios) == 1
 		v.Listed = append(v.Listed, s)
 		if s.Flaky() {
 			v.Flaky = append(v.Flaky, s)
@@ -42,7 +43,7 @@ func newRun(r *record.Report) *run {
 
 // A verdict is the page's headline, and the outcome whose look it takes.
 type verdict struct {
-	Outcome record.Outcome
+	Outcome events.Outcome
 	Words   string
 }
 
@@ -50,22 +51,22 @@ type verdict struct {
 func (v *run) Verdict() verdict {
 	switch c := v.Counts; {
 	case c.Failed > 0:
-		return verdict{record.Failed, "Failed"}
+		return verdict{events.Failed, "Failed"}
 	case v.Interrupted || c.Interrupted > 0:
-		return verdict{record.Interrupted, "Interrupted"}
+		return verdict{events.Interrupted, "Interrupted"}
 	case c.NotRun > 0 || len(v.Shards.Missing()) > 0:
-		return verdict{record.Unavailable, "Incomplete"}
+		return verdict{events.Unavailable, "Incomplete"}
 	case c.Passed == 0:
-		return verdict{record.NotRun, "Nothing ran"}
+		return verdict{events.NotRun, "Nothing ran"}
 	case c.Unavailable > 0:
-		return verdict{record.Unavailable, "Passed, but not all could run"}
+		return verdict{events.Unavailable, "Passed, but not all could run"}
 	}
-	return verdict{record.Passed, "Passed"}
+	return verdict{events.Passed, "Passed"}
 }
 
 // A tally is the number of rounds with one outcome.
 type tally struct {
-	Outcome record.Outcome
+	Outcome events.Outcome
 	N       int
 }
 
@@ -73,8 +74,8 @@ type tally struct {
 func (v *run) Tallies() []tally {
 	c := v.Counts
 	return slices.DeleteFunc([]tally{
-		{record.Failed, c.Failed}, {record.Interrupted, c.Interrupted}, {record.Unavailable, c.Unavailable},
-		{record.NotRun, c.NotRun}, {record.Passed, c.Passed}, {record.Skipped, c.Skipped},
+		{events.Failed, c.Failed}, {events.Interrupted, c.Interrupted}, {events.Unavailable, c.Unavailable},
+		{events.NotRun, c.NotRun}, {events.Passed, c.Passed}, {events.Skipped, c.Skipped},
 	}, func(t tally) bool { return t.N <= 0 })
 }
 
@@ -121,7 +122,7 @@ func newTraces(requirements []record.Requirement, scenarios []*scenario) (traces
 		for _, traced := range requirement.Scenarios {
 			t.Links = append(t.Links, link{traced, targets[traced.File]})
 		}
-		if t.Outcome == record.Uncovered {
+		if t.Outcome == events.Uncovered {
 			uncovered++
 		}
 		traces = append(traces, t)

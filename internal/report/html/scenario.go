@@ -1,4 +1,4 @@
-package page
+package html
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/report/record"
 )
 
@@ -47,7 +48,7 @@ type scenario struct {
 // A mark is a round in a strip. A brief one has no Target.
 type mark struct {
 	Round   int
-	Outcome record.Outcome
+	Outcome events.Outcome
 	Target  string
 }
 
@@ -80,7 +81,7 @@ func gist(r *record.Result) string {
 	why := r.Reason
 	for _, phase := range r.Phases {
 		for _, step := range phase.Steps {
-			if step.Failure != nil && r.Outcome == record.Failed {
+			if step.Failure != nil && r.Outcome == events.Failed {
 				why = cmp.Or(step.Text, why)
 			}
 		}
@@ -95,9 +96,9 @@ func gist(r *record.Result) string {
 // Outcomes are the choices of the outcome filter that show the scenario.
 func (s *scenario) Outcomes() []string {
 	if s.Flaky() {
-		return []string{s.Outcome.Words(), "flaky"}
+		return []string{s.Outcome.Label(), "flaky"}
 	}
-	return []string{s.Outcome.Words()}
+	return []string{s.Outcome.Label()}
 }
 
 // Classes are those of its rounds' evidence.
@@ -106,7 +107,7 @@ func (s *scenario) Classes() []string { return slices.Sorted(maps.Keys(s.classes
 // Rounds yields those that are not brief, with the worst first. It reads the
 // results once for each outcome, since to sort them it would have to hold them.
 func (s *scenario) Rounds() iter.Seq[*round] {
-	var outcomes []record.Outcome
+	var outcomes []events.Outcome
 	for _, m := range s.Marks {
 		if m.Target != "" && !slices.Contains(outcomes, m.Outcome) {
 			outcomes = append(outcomes, m.Outcome)

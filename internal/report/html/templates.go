@@ -1,4 +1,4 @@
-package page
+package html
 
 import (
 	"crypto/sha256"
@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/twomachine/twomachine/internal/report/record"
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
@@ -51,18 +51,18 @@ func policy() string {
 }
 
 // signs tell outcomes apart without colour.
-var signs = map[record.Outcome]string{
-	record.Failed: "✕", record.Interrupted: "■", record.Unavailable: "!", record.NotRun: "○",
-	record.Skipped: "–", record.Passed: "✓", record.Uncovered: "?",
+var signs = map[events.Outcome]string{
+	events.Failed: "✕", events.Interrupted: "■", events.Unavailable: "!", events.NotRun: "○",
+	events.Skipped: "–", events.Passed: "✓", events.Uncovered: "?",
 }
 
-func sign(o record.Outcome) string { return signs[record.Outcome(kind(o))] }
+func sign(o events.Outcome) string { return signs[events.Outcome(kind(o))] }
 
 // kind is an outcome's CSS class. A report that was read from a file may hold
 // any word there, which must not get to choose a class.
-func kind(o record.Outcome) string {
+func kind(o events.Outcome) string {
 	if signs[o] == "" {
-		return string(record.NotRun)
+		return string(events.NotRun)
 	}
 	return string(o)
 }

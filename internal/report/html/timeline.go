@@ -1,4 +1,4 @@
-package page
+package html
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/text/display"
 )
@@ -157,9 +158,9 @@ func (t *timeline) add(machine string, e event) {
 func (t *timeline) addStep(s step) {
 	e := event{
 		Kind: "ran", Target: s.ID, Left: t.percent(s.At), Width: t.share(s.Seconds),
-		Tip: fmt.Sprintf("Line %d: %s\n%s in %s, at %s", s.Line, clip(s.Text, 120), s.Outcome.Words(), s.Seconds, s.At),
+		Tip: fmt.Sprintf("Line %d: %s\n%s in %s, at %s", s.Line, clip(s.Text, 120), s.Outcome.Label(), s.Seconds, s.At),
 	}
-	if s.Outcome == record.Failed || s.Failure != nil {
+	if s.Outcome == events.Failed || s.Failure != nil {
 		e.Kind = "stop"
 	}
 	e.Tier = t.lane(s.Machine).stack(e.Left, e.Left+max(e.Width, leastWidth))

@@ -1,4 +1,4 @@
-package page
+package html
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/report/record"
 )
 
@@ -74,26 +75,26 @@ func (r *round) Topology() *topology {
 func (t *topology) BoxWidth() int { return t.Right - t.Left }
 
 // networksOf includes those that only a machine names.
-func networksOf(lab *record.Lab) []record.Network {
+func networksOf(lab *record.Lab) []events.Network {
 	networks := slices.Clone(lab.Networks)
 	for _, m := range lab.Machines {
 		for _, name := range m.Networks {
-			if !slices.ContainsFunc(networks, func(n record.Network) bool { return n.Name == name }) {
-				networks = append(networks, record.Network{Name: name})
+			if !slices.ContainsFunc(networks, func(n events.Network) bool { return n.Name == name }) {
+				networks = append(networks, events.Network{Name: name})
 			}
 		}
 	}
 	return networks
 }
 
-func networkLabel(n record.Network) string {
+func networkLabel(n events.Network) string {
 	if n.Internal {
 		return clip(n.Name, nameColumns) + " (internal)"
 	}
 	return clip(n.Name, nameColumns)
 }
 
-func describe(m record.Machine) string {
+func describe(m events.Machine) string {
 	text := m.Name + ": " + m.Role
 	if m.User != "" {
 		text += ", user " + m.User
@@ -108,7 +109,7 @@ func describe(m record.Machine) string {
 }
 
 // addNetworks makes the outer rails taller, so that labels clear the inner ones.
-func (t *topology) addNetworks(machines []record.Machine, networks []record.Network) {
+func (t *topology) addNetworks(machines []events.Machine, networks []events.Network) {
 	for i, n := range networks {
 		r := rail{X: t.Right + (i+1)*railPitch, Top: (len(networks)-i)*labelPitch - 10, Label: networkLabel(n), Tip: "Network " + n.Name, Internal: n.Internal}
 		if n.Internal {
@@ -127,7 +128,7 @@ func (t *topology) addNetworks(machines []record.Machine, networks []record.Netw
 
 // addLogins gives one rail to all the machines that reach the same engines. An
 // engine counts as reaching itself, so a full mesh is one rail and not dozens.
-func (t *topology) addLogins(machines []record.Machine) {
+func (t *topology) addLogins(machines []events.Machine) {
 	const offset = 5 // keeps a machine's way out apart from its way in
 	reached := map[string]bool{}
 	for _, m := range machines {

@@ -1,79 +1,60 @@
-package record
+package json
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 
+	"github.com/twomachine/twomachine/internal/input/textfile"
+	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/topology"
 )
 
-// JSONName is the name of the record within a report's folder.
-const JSONName = "report.json"
+// FileName is the name of the record within a report's folder.
+const FileName = "report.json"
 
 // Locate returns the record's path, given that or its folder.
 func Locate(path string) string {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return filepath.Join(path, JSONName)
+		return filepath.Join(path, FileName)
 	}
 	return path
 }
 
-// Read reads a report.json, one result at a time. The caller closes the report.
-// For bad input the error is a [topology.Problems].
-func Read(file string) (*Report, error) {
+// maxSize limits the memory that reading one report takes.
+const maxSize = 4 << 30
+
+// Read reads a report.json. The caller closes the report. For bad input the error is a [topology.Problems].
+func Read(file string) (*record.Report, error) {
 	const fix = "name the folder that twomachine run --report wrote, or its report.json, whole and unchanged"
-	f, err := os.Open(file)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, topology.Problems{{Pos: topology.Pos{File: file}, Message: pathErr.Err.Error(), Fix: fix}}
+	problem := topology.Problem{Pos: topology.Pos{File: file}, Fix: fix}
+	text, unreadable := textfile.Read(file, maxSize)
+	if unreadable != nil {
+		problem.Message = unreadable.Message
+		return nil, topology.Problems{problem}
 	}
-	defer f.Close()
-	r := New(Summary{})
-	decoder, err := newDecoder(f)
-	if err == nil {
-		err = r.decode(decoder)
-	}
-	if err == nil && r.err == nil {
+	r, decoder := record.New(record.Summary{}), json.NewDecoder(bytes.NewReader(text))
+	err := decode(decoder, r)
+	if err == nil && r.Err() == nil {
 		return r, nil
 	}
-	if r.Close(); r.err != nil {
-		return nil, r.err
-	}
-	problem := topology.Problem{Pos: topology.Pos{File: file}, Message: "this is not a report: " + err.Error(), Fix: fix}
-	if r.Version > FormatVersion {
-		problem.Message, problem.Fix = fmt.Sprintf("its format is version %d, and this twomachine reads up to %d", r.Version, FormatVersion), "upgrade twomachine"
-	} else if decoder != nil {
-		problem.Pos.Line = lineAt(f, decoder.InputOffset())
+	r.Close()
+	switch {
+	case r.Err() != nil:
+		return nil, r.Err()
+	case r.Version > record.FormatVersion:
+		problem.Message = fmt.Sprintf("its format is version %d, and this twomachine reads up to %d", r.Version, record.FormatVersion)
+		problem.Fix = "upgrade twomachine"
+	default:
+		problem.Message = "this is not a report: " + err.Error()
+		problem.Pos.Line = 1 + bytes.Count(text[:decoder.InputOffset()], []byte("\n"))
 	}
 	return nil, topology.Problems{problem}
-}
-
-// newDecoder takes a file that a tool has saved again with a byte order mark.
-func newDecoder(f *os.File) (*json.Decoder, error) {
-	in := bufio.NewReader(f)
-	switch start, _ := in.Peek(3); {
-	case string(start) == "\ufeff":
-		_, _ = in.Discard(3)
-	case len(start) > 1 && (start[0] >= 0xfe || start[0] == 0 || start[1] == 0):
-		return nil, errors.New("it has been saved as UTF-16, not UTF-8")
-	}
-	return json.NewDecoder(in), nil
-}
-
-func lineAt(f *os.File, offset int64) int {
-	line, in := 1, bufio.NewReader(io.NewSectionReader(f, 0, offset))
-	for c, err := in.ReadByte(); err == nil; c, err = in.ReadByte() {
-		if c == '\n' {
-			line++
-		}
-	}
-	return line
 }
 
 func expect(d *json.Decoder, want json.Delim) error {
@@ -87,14 +68,14 @@ func expect(d *json.Decoder, want json.Delim) error {
 	}
 }
 
-func (r *Report) decode(d *json.Decoder) error {
+func decode(d *json.Decoder, r *record.Report) error {
 	if err := expect(d, '{'); err != nil {
 		return err
 	}
 	for d.More() {
 		key, err := d.Token()
 		if err == nil && key == "results" {
-			err = r.decodeResults(d)
+			err = decodeResults(d, r)
 		} else if err == nil {
 			var value json.RawMessage
 			if err = d.Decode(&value); err == nil {
@@ -109,50 +90,36 @@ func (r *Report) decode(d *json.Decoder) error {
 	if err := expect(d, '}'); err != nil {
 		return err
 	}
-	return r.check()
+	return r.Validate()
 }
 
-func (r *Report) decodeResults(d *json.Decoder) error {
+func decodeResults(d *json.Decoder, r *record.Report) error {
 	if err := expect(d, '['); err != nil {
 		return err
 	}
 	for d.More() {
-		var result Result
+		var result record.Result
 		if err := d.Decode(&result); err != nil {
 			return err
 		}
-		if !slices.Contains(worstFirst, result.Outcome) {
+		if !record.IsResult(result.Outcome) {
 			return fmt.Errorf("a result has the outcome %.40q", result.Outcome)
 		}
+		result.OtherReason = decodeOtherReason(&result)
 		r.Add(&result)
 	}
 	return expect(d, ']')
 }
 
-// check refuses what would be shown wrongly.
-func (r *Report) check() error {
-	if r.Version != FormatVersion || r.Scenarios == nil {
-		return errors.New("it has no version, or no scenarios")
-	}
-	if s := r.Shards; s != nil && (s.Of > MaxShards || len(s.Have) == 0 || slices.Min(s.Have) < 1 || slices.Max(s.Have) > s.Of) {
-		return errors.New("its shards are out of range")
-	}
-	for i := range r.places {
-		if i < 0 || i >= len(r.Scenarios) {
-			return fmt.Errorf("a result is of scenario %d, which it lacks", i)
+// decodeOtherReason recovers the field from a stored report. Version 1 of the format has a single
+// "reason", which is that of the step at which the round stopped, followed by any other reason.
+func decodeOtherReason(r *record.Result) string {
+	for _, phase := range r.Phases {
+		for _, step := range phase.Steps {
+			if step.Failure != nil {
+				return strings.TrimSpace(strings.TrimPrefix(r.Reason, step.Reason()))
+			}
 		}
 	}
-	for i, s := range r.Scenarios {
-		if want := s.Counts.Total() - s.Counts.NotRun; want != len(r.places[i]) || s.Counts.NotRun < 0 || s.Counts.NotRun > MaxRounds {
-			return fmt.Errorf("%.200q has %d results, and counts %d", s.File, len(r.places[i]), want)
-		}
-	}
-	r.sumUp()
-	return nil
+	return r.Reason
 }
-
-// The most that a run may be split into, and repeated.
-const (
-	MaxShards = 10_000
-	MaxRounds = 10_000
-)

@@ -1,4 +1,5 @@
-package publish
+// Package junit writes junit.xml.
+package junit
 
 import (
 	"encoding/xml"
@@ -8,41 +9,43 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/plaintext"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
 // A scenario is a suite of one case, however many rounds it ran. Only a suite
 // can have properties, and a case's history goes by its name.
-type junitSuite struct {
-	XMLName    xml.Name        `xml:"testsuite"`
-	Name       string          `xml:"name,attr"`
-	Tests      int             `xml:"tests,attr"`
-	Failures   int             `xml:"failures,attr"`
-	Errors     int             `xml:"errors,attr"`
-	Skipped    int             `xml:"skipped,attr"`
-	Time       string          `xml:"time,attr"`
-	Timestamp  string          `xml:"timestamp,attr"`
-	Properties []junitProperty `xml:"properties>property"`
-	Case       junitCase       `xml:"testcase"`
+type Suite struct {
+	XMLName    xml.Name   `xml:"testsuite"`
+	Name       string     `xml:"name,attr"`
+	Tests      int        `xml:"tests,attr"`
+	Failures   int        `xml:"failures,attr"`
+	Errors     int        `xml:"errors,attr"`
+	Skipped    int        `xml:"skipped,attr"`
+	Time       string     `xml:"time,attr"`
+	Timestamp  string     `xml:"timestamp,attr"`
+	Properties []property `xml:"properties>property"`
+	Case       testCase   `xml:"testcase"`
 }
 
-type junitProperty struct {
+type property struct {
 	Name  string `xml:"name,attr"`
 	Value string `xml:"value,attr"`
 }
 
-type junitCase struct {
-	Name      string        `xml:"name,attr"`
-	Classname string        `xml:"classname,attr"`
-	Time      string        `xml:"time,attr"`
-	Skipped   *junitProblem `xml:"skipped"`
-	Error     *junitProblem `xml:"error"`
-	Failure   *junitProblem `xml:"failure"`
-	Output    string        `xml:"system-out,omitempty"`
+type testCase struct {
+	Name      string   `xml:"name,attr"`
+	Classname string   `xml:"classname,attr"`
+	Time      string   `xml:"time,attr"`
+	Skipped   *problem `xml:"skipped"`
+	Error     *problem `xml:"error"`
+	Failure   *problem `xml:"failure"`
+	Output    string   `xml:"system-out,omitempty"`
 }
 
-type junitProblem struct {
+type problem struct {
 	Message string `xml:"message,attr"`
 	Body    string `xml:",chardata"`
 }
@@ -50,19 +53,19 @@ type junitProblem struct {
 // attachment, in a case's output, has GitLab and Jenkins attach the file that follows.
 const attachment = "[[ATTACHMENT|"
 
-func junitTime(s record.Seconds) string { return strconv.FormatFloat(float64(s), 'f', 3, 64) }
+func formatTime(s record.Seconds) string { return strconv.FormatFloat(float64(s), 'f', 3, 64) }
 
-func writeJUnit(w io.Writer, r *record.Report) error {
+func Write(w io.Writer, r *record.Report) error {
 	var missing []int
 	if r.Merged {
 		missing = r.Shards.Missing()
 	}
-	counts := map[record.Outcome]int{record.Interrupted: len(missing)}
+	counts := map[events.Outcome]int{events.Interrupted: len(missing)}
 	for _, s := range r.Scenarios {
 		counts[s.Outcome]++
 	}
 	fmt.Fprintf(w, "%s<testsuites name=\"twomachine\" tests=\"%d\" failures=\"%d\" errors=\"%d\" time=\"%s\">\n",
-		xml.Header, len(r.Scenarios)+len(missing), counts[record.Failed], counts[record.Interrupted], junitTime(r.Seconds))
+		xml.Header, len(r.Scenarios)+len(missing), counts[events.Failed], counts[events.Interrupted], formatTime(r.Seconds))
 	encoder := xml.NewEncoder(w)
 	encoder.Indent("  ", "  ")
 	for i, s := range r.Scenarios {
@@ -71,7 +74,7 @@ func writeJUnit(w io.Writer, r *record.Report) error {
 		}
 	}
 	for _, n := range missing {
-		lost := record.Scenario{File: fmt.Sprintf("shard %d of %d", n, r.Shards.Of), Title: "its report is missing", Outcome: record.Interrupted}
+		lost := record.Scenario{File: fmt.Sprintf("shard %d of %d", n, r.Shards.Of), Title: "its report is missing", Outcome: events.Interrupted}
 		if err := encoder.Encode(suiteOf(r, lost, -1)); err != nil {
 			return err
 		}
@@ -80,40 +83,40 @@ func writeJUnit(w io.Writer, r *record.Report) error {
 	return err
 }
 
-func suiteOf(r *record.Report, s record.Scenario, index int) junitSuite {
-	suite := junitSuite{
-		Name: display.Visible(s.File), Tests: 1, Time: junitTime(s.Seconds), Timestamp: r.Started.UTC().Format("2006-01-02T15:04:05"),
-		Case: junitCase{Name: display.Visible(s.Name()), Classname: display.Visible(strings.TrimSuffix(s.File, path.Ext(s.File))), Time: junitTime(s.Seconds)},
+func suiteOf(r *record.Report, s record.Scenario, index int) Suite {
+	suite := Suite{
+		Name: display.Visible(s.File), Tests: 1, Time: formatTime(s.Seconds), Timestamp: r.Started.UTC().Format("2006-01-02T15:04:05"),
+		Case: testCase{Name: display.Visible(s.Name()), Classname: display.Visible(strings.TrimSuffix(s.File, path.Ext(s.File))), Time: formatTime(s.Seconds)},
 	}
-	property := func(name string, values ...string) {
+	addProperty := func(name string, values ...string) {
 		for _, value := range values {
-			suite.Properties = append(suite.Properties, junitProperty{display.Visible(name), display.Visible(value)})
+			suite.Properties = append(suite.Properties, property{display.Visible(name), display.Visible(value)})
 		}
 	}
-	property("result", s.Verdict())
-	property("requirement", s.Requirements...)
-	property("tag", s.Tags...)
-	problem := &junitProblem{Message: s.Verdict()}
+	addProperty("result", s.Verdict())
+	addProperty("requirement", s.Requirements...)
+	addProperty("tag", s.Tags...)
+	why := &problem{Message: s.Verdict()}
 	if index >= 0 {
-		if result := r.Telling(index); result != nil {
+		if result := r.Representative(index); result != nil {
 			if e := result.Evidence; e != nil {
-				property("evidence", e.Class)
+				addProperty("evidence", e.Class)
 				for _, v := range e.Versions {
-					property("version."+v.Name, v.Version)
+					addProperty("version."+v.Name, v.Version)
 				}
 			}
-			suite.Case.Output = strings.ReplaceAll(display.Visible(transcript(result)), attachment, `[\x5b`+attachment[2:])
-			problem.Message, problem.Body = display.Visible(headline(s, result)), display.Visible(account(s, result))
+			suite.Case.Output = strings.ReplaceAll(display.Visible(plaintext.Transcript(result)), attachment, `[\x5b`+attachment[2:])
+			why.Message, why.Body = display.Visible(plaintext.Headline(s, result)), display.Visible(plaintext.ExplainWithReplay(s, result))
 		}
 	}
 	switch s.Outcome {
-	case record.Passed:
-	case record.Failed:
-		suite.Failures, suite.Case.Failure = 1, problem
-	case record.Interrupted: // so that a run that was cut short is not green
-		suite.Errors, suite.Case.Error = 1, problem
+	case events.Passed:
+	case events.Failed:
+		suite.Failures, suite.Case.Failure = 1, why
+	case events.Interrupted: // so that a run that was cut short is not green
+		suite.Errors, suite.Case.Error = 1, why
 	default:
-		suite.Skipped, suite.Case.Skipped = 1, &junitProblem{problem.Message, problem.Message} // Jenkins shows one, and GitLab the other
+		suite.Skipped, suite.Case.Skipped = 1, &problem{why.Message, why.Message} // Jenkins shows one, and GitLab the other
 	}
 	return suite
 }

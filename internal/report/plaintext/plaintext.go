@@ -1,15 +1,17 @@
-package publish
+// Package plaintext renders results as plain text, for the outputs that embed such text: JUnit, Markdown and GitHub.
+package plaintext
 
 import (
 	"fmt"
 	"regexp"
 	"strings"
 
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/report/record"
 )
 
 // cut shortens a text for a place that has little room.
-func cut(text string, most int) string {
+func Truncate(text string, most int) string {
 	if len(text) <= most {
 		return text
 	}
@@ -17,19 +19,19 @@ func cut(text string, most int) string {
 }
 
 // headline says on one line why a scenario did not pass.
-func headline(s record.Scenario, r *record.Result) string {
+func Headline(s record.Scenario, r *record.Result) string {
 	reason := strings.Join(strings.Fields(r.Reason), " ")
 	if r.Line > 0 {
 		reason = r.Where() + ": " + reason
 	}
-	if s.Counts.Total() > 1 || s.Outcome == record.Unavailable || reason == "" {
+	if s.Counts.Total() > 1 || s.Outcome == events.Unavailable || reason == "" {
 		reason = strings.TrimSuffix(s.Verdict()+": "+reason, ": ")
 	}
-	return cut(reason, 1000)
+	return Truncate(reason, 1000)
 }
 
 // quoted puts a bar before each line, so that output cannot pass for our words.
-func quoted(b *strings.Builder, margin string, texts []record.Text) {
+func Quote(b *strings.Builder, margin string, texts []events.Text) {
 	for _, t := range texts {
 		fmt.Fprintf(b, "%s%s:\n", margin, t.Name)
 		for line := range strings.Lines(t.Body) {
@@ -38,20 +40,20 @@ func quoted(b *strings.Builder, margin string, texts []record.Text) {
 	}
 }
 
-func writeFailure(b *strings.Builder, margin string, f *record.Failure) {
+func writeFailure(b *strings.Builder, margin string, f *events.Failure) {
 	for _, part := range f.Parts() {
 		fmt.Fprintf(b, "%s%-7s %s\n", margin, part.Name+":", strings.ReplaceAll(part.Body, "\n", "\n"+margin+"        "))
 	}
-	quoted(b, margin, f.Evidence)
+	Quote(b, margin, f.Evidence)
 }
 
 var checksOutput = regexp.MustCompile(`^(stdout|stderr|the status) `)
 
 // explain gives the step at which a round stopped, with the output that it may
 // have been checking, and any other reason.
-func explain(r *record.Result) string {
+func Explain(r *record.Result) string {
 	var b strings.Builder
-	var output []record.Text
+	var output []events.Text
 	rest := r.Reason
 	for _, phase := range r.Phases {
 		output = nil
@@ -62,8 +64,8 @@ func explain(r *record.Result) string {
 			if step.Failure != nil {
 				fmt.Fprintf(&b, "%s:%d: %s\n", r.File, step.Line, step.Text)
 				writeFailure(&b, "  ", step.Failure)
-				quoted(&b, "  ", output)
-				rest = r.LaterReason(step)
+				Quote(&b, "  ", output)
+				rest = r.OtherReason
 			}
 		}
 	}
@@ -71,8 +73,8 @@ func explain(r *record.Result) string {
 }
 
 // account is explain with what a reader needs in order to act.
-func account(s record.Scenario, r *record.Result) string {
-	text := explain(r)
+func ExplainWithReplay(s record.Scenario, r *record.Result) string {
+	text := Explain(r)
 	if s.Counts.Total() > 1 {
 		text = fmt.Sprintf("%s; round %d:\n%s", s.Verdict(), r.Round, text)
 	}
@@ -82,26 +84,26 @@ func account(s record.Scenario, r *record.Result) string {
 	return text
 }
 
-func writeSteps(b *strings.Builder, margin string, steps []record.Step) {
+func WriteSteps(b *strings.Builder, margin string, steps []record.Step) {
 	for _, step := range steps {
 		fmt.Fprintf(b, "%s%s\n", margin, step.Text)
-		if quoted(b, margin+"  ", step.Output); step.Failure != nil {
-			fmt.Fprintf(b, "%s  %s, at line %d\n", margin, step.Outcome.Words(), step.Line)
+		if Quote(b, margin+"  ", step.Output); step.Failure != nil {
+			fmt.Fprintf(b, "%s  %s, at line %d\n", margin, step.Outcome.Label(), step.Line)
 			writeFailure(b, margin+"  ", step.Failure)
 		}
 	}
 }
 
 // transcript is the whole of a round.
-func transcript(r *record.Result) string {
+func Transcript(r *record.Result) string {
 	var b strings.Builder
 	for _, phase := range r.Phases {
 		if phase.Title != "" {
 			b.WriteString(phase.Title + "\n")
 		}
-		writeSteps(&b, "  ", phase.Steps)
+		WriteSteps(&b, "  ", phase.Steps)
 	}
-	quoted(&b, "", r.Diagnostics)
+	Quote(&b, "", r.Diagnostics)
 	for _, l := range r.Leftovers {
 		fmt.Fprintln(&b, "leftover on", l)
 	}

@@ -1,5 +1,5 @@
-// Package publish writes the record of a run in the forms that people and CI
-// systems read: a folder of reports, and GitHub's annotations and summary.
+// Package publish manages a report folder: it checks and clears the folder, writes all four reports
+// into it, and merges the folders of shards. It also prints the output of twomachine list.
 package publish
 
 import (
@@ -11,7 +11,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/twomachine/twomachine/internal/report/page"
+	"github.com/twomachine/twomachine/internal/report/html"
+	reportjson "github.com/twomachine/twomachine/internal/report/json"
+	"github.com/twomachine/twomachine/internal/report/junit"
+	"github.com/twomachine/twomachine/internal/report/markdown"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -23,10 +26,10 @@ var formats = []struct {
 	name  string
 	write func(io.Writer, *record.Report) error
 }{
-	{record.JSONName, func(w io.Writer, r *record.Report) error { return r.WriteJSON(w) }},
-	{"junit.xml", writeJUnit},
-	{"report.md", writeMarkdown},
-	{PageName, page.Write},
+	{reportjson.FileName, reportjson.Write},
+	{"junit.xml", junit.Write},
+	{"report.md", markdown.Write},
+	{PageName, html.Write},
 }
 
 // Check refuses a folder in which reports cannot be written. It leaves nothing.
@@ -60,12 +63,12 @@ func tryWriting(dir string) error {
 	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir) {
 		return tryWriting(filepath.Dir(dir))
 	}
-	trial, err := os.CreateTemp(dir, ".twomachine-")
+	probe, err := os.CreateTemp(dir, ".twomachine-")
 	if err != nil {
 		return err
 	}
-	_, err = trial.WriteString("a full disk takes an empty file")
-	return errors.Join(err, trial.Close(), os.Remove(trial.Name()))
+	_, err = probe.WriteString("a full disk takes an empty file")
+	return errors.Join(err, probe.Close(), os.Remove(probe.Name()))
 }
 
 // Clear makes the folder, and removes an earlier run's reports and nothing else,

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/markdown"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/text/display"
 )
@@ -28,7 +30,7 @@ type Listed struct {
 	Requirements []string       `json:"requirements"`
 	Tags         []string       `json:"tags"`
 	Evidence     string         `json:"evidence"`
-	Outcome      record.Outcome `json:"outcome"`
+	Outcome      events.Outcome `json:"outcome"`
 	// Verdict is the outcome in words, with a count for several rounds.
 	Verdict string `json:"-"`
 }
@@ -50,13 +52,13 @@ func (l *List) columns(cells ...string) []string {
 // Markdown writes a table of scenarios and one of requirements.
 func (l *List) Markdown(w io.Writer) error {
 	fmt.Fprintln(w, "## Scenarios")
-	table(w, l.columns("File", "Scenario", "Evidence", "Requirements", "Tags", "Result")...)
+	markdown.Table(w, l.columns("File", "Scenario", "Evidence", "Requirements", "Tags", "Result")...)
 	for _, s := range l.Scenarios {
-		row(w, l.columns(inline(s.File), inline(s.Title), s.Evidence, inlines(s.Requirements), inlines(s.Tags), stress(s.Outcome, s.Verdict))...)
+		markdown.Row(w, l.columns(markdown.Inline(s.File), markdown.Inline(s.Title), s.Evidence, markdown.Inlines(s.Requirements), markdown.Inlines(s.Tags), markdown.Emphasize(s.Outcome, s.Verdict))...)
 	}
 	if len(l.Requirements) > 0 {
 		fmt.Fprint(w, "\n## Requirements\n")
-		writeRequirements(w, l.Requirements, l.Results)
+		markdown.WriteRequirements(w, l.Requirements, l.Results)
 	}
 	return nil
 }
@@ -84,7 +86,7 @@ func (l *List) Text(w io.Writer) error {
 			line(l.columns(r.ID, "(no scenario)", "-")...)
 		}
 		for _, s := range r.Scenarios {
-			line(l.columns(r.ID, s.File, s.Outcome.Words())...)
+			line(l.columns(r.ID, s.File, s.Outcome.Label())...)
 		}
 	}
 	_ = tw.Flush() // a Builder takes everything

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/twomachine/twomachine/internal/filetree"
+	reportjson "github.com/twomachine/twomachine/internal/report/json"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -56,8 +57,8 @@ func readParts(dir string, paths []string) (parts []record.Part, _ error) {
 	target, _ := os.Stat(dir)
 	var seen []os.FileInfo
 	for _, name := range paths {
-		file := record.Locate(name)
-		r, err := record.Read(file)
+		file := reportjson.Locate(name)
+		r, err := reportjson.Read(file)
 		if found, bad := errors.AsType[topology.Problems](err); bad {
 			problems = append(problems, found...)
 			continue

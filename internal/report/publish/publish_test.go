@@ -13,6 +13,9 @@ import (
 	"time"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/github"
+	reportjson "github.com/twomachine/twomachine/internal/report/json"
+	"github.com/twomachine/twomachine/internal/report/junit"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/report/terminal"
 	"github.com/twomachine/twomachine/internal/testutil/labtest"
@@ -76,14 +79,14 @@ func read(t testing.TB, path ...string) string {
 
 var everyOutcome = [][]events.Outcome{{events.Passed}, {events.Failed}, {events.Skipped}, {events.Unavailable}, {events.Interrupted}, {}}
 
-type junit struct {
-	Tests    int          `xml:"tests,attr"`
-	Failures int          `xml:"failures,attr"`
-	Errors   int          `xml:"errors,attr"`
-	Suites   []junitSuite `xml:"testsuite"`
+type junitFile struct {
+	Tests    int           `xml:"tests,attr"`
+	Failures int           `xml:"failures,attr"`
+	Errors   int           `xml:"errors,attr"`
+	Suites   []junit.Suite `xml:"testsuite"`
 }
 
-func readJUnit(t *testing.T, dir string) (j junit) {
+func readJUnit(t *testing.T, dir string) (j junitFile) {
 	labtest.Output(t, labtest.Program(t, "xmllint"), "--noout", "--nonet", "--schema", "testdata/junit.xsd", filepath.Join(dir, "junit.xml"))
 	labtest.Must(t, xml.Unmarshal([]byte(read(t, dir, "junit.xml")), &j))
 	return j
@@ -151,7 +154,7 @@ func TestOnlyOurOwnLinesCommandTheRunner(t *testing.T) {
 		terminal(e)
 	}
 	_, r := published(t, all, nil)
-	labtest.Must(t, GitHub(&log, r))
+	labtest.Must(t, github.Write(&log, r))
 	commands := regexp.MustCompile(`(?m)^\s*::\w+[^,\n]*,?[^,\n]*|##\[|[\x00\x1b\r]`).FindAllString(log.String(), -1)
 	if want := []string{"::error file=publish/1.txtar,line=7", "::warning file=publish/3.txtar,line=7"}; !slices.Equal(commands, want) {
 		t.Errorf("the runner would obey %q in:\n%s", commands, &log)
@@ -167,9 +170,9 @@ func TestASummaryStaysWithinItsLimit(t *testing.T) {
 	t.Setenv("GITHUB_STEP_SUMMARY", summary)
 	_, r := published(t, stream(strings.Repeat("long ", 1000), slices.Repeat([][]events.Outcome{{events.Failed}}, 40)...), nil)
 	for range 6 {
-		labtest.Must(t, GitHub(new(strings.Builder), r))
+		labtest.Must(t, github.Write(new(strings.Builder), r))
 	}
-	if text := read(t, summary); len(text) > summaryRoom || strings.Count(text, "# twomachine: 40 failed") != 6 {
+	if text := read(t, summary); len(text) > github.SummaryRoom || strings.Count(text, "# twomachine: 40 failed") != 6 {
 		t.Errorf("it has %d bytes", len(text))
 	}
 }
@@ -178,7 +181,7 @@ func TestRoundsThatFailKeepTheirEvidence(t *testing.T) {
 	rounds := slices.Repeat([]events.Outcome{events.Passed}, 40)
 	rounds[4], rounds[16], rounds[39] = events.Failed, events.Failed, events.Failed
 	dir, _ := published(t, stream("text", rounds), nil)
-	r, err := record.Read(record.Locate(dir))
+	r, err := reportjson.Read(reportjson.Locate(dir))
 	labtest.Must(t, err)
 	defer r.Close()
 	var whole []int
@@ -219,7 +222,7 @@ func TestMerge(t *testing.T) {
 	merged, err := Merge(out, []string{two, filepath.Join(one, "report.json")})
 	labtest.Must(t, err)
 	defer merged.Close()
-	if kept := merged.Telling(0).Files[0].Path; merged.Counts.String() != "1 failed, 1 passed" || read(t, out, kept) != "text" || merged.Requirements[0].Outcome != record.Failed {
+	if kept := merged.Representative(0).Files[0].Path; merged.Counts.String() != "1 failed, 1 passed" || read(t, out, kept) != "text" || merged.Requirements[0].Outcome != events.Failed {
 		t.Errorf("%+v", merged.Summary)
 	}
 	if j := readJUnit(t, out); j.Errors != 1 || j.Suites[2].Name != "shard 3 of 3" {
@@ -238,7 +241,7 @@ func TestMergeTakesNoFileFromOutsideAPart(t *testing.T) {
 	merged, err := Merge(t.TempDir(), []string{dir})
 	labtest.Must(t, err)
 	defer merged.Close()
-	if files := merged.Telling(0).Files; len(files) > 0 {
+	if files := merged.Representative(0).Files; len(files) > 0 {
 		t.Errorf("it kept %v", files)
 	}
 	labtest.Contains(t, strings.Join(merged.Warnings, ""), "2 of the logs and artifacts could not be copied")

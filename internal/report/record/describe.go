@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/wording"
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
@@ -25,18 +27,18 @@ func (s Seconds) String() string { return display.Duration(s.duration()) }
 
 // worstFirst is the order of reports, and decides what several outcomes add up
 // to. A pass beside a skip on purpose is a pass.
-var worstFirst = []Outcome{Failed, Interrupted, Unavailable, NotRun, Passed, Skipped}
+var worstFirst = []events.Outcome{events.Failed, events.Interrupted, events.Unavailable, events.NotRun, events.Passed, events.Skipped}
 
 // Compare orders outcomes with the worst first.
-func Compare(a, b Outcome) int { return slices.Index(worstFirst, a) - slices.Index(worstFirst, b) }
-
-// Words gives the outcome as people read it.
-func (o Outcome) Words() string {
-	return cmp.Or(map[Outcome]string{Unavailable: "could not run here", NotRun: "not run", Uncovered: "no scenario"}[o], string(o))
+func Compare(a, b events.Outcome) int {
+	return slices.Index(worstFirst, a) - slices.Index(worstFirst, b)
 }
 
-func (c *Counts) of(o Outcome) *int {
-	return map[Outcome]*int{Passed: &c.Passed, Failed: &c.Failed, Skipped: &c.Skipped, Unavailable: &c.Unavailable, Interrupted: &c.Interrupted, NotRun: &c.NotRun}[o]
+func (c *Counts) of(o events.Outcome) *int {
+	return map[events.Outcome]*int{
+		events.Passed: &c.Passed, events.Failed: &c.Failed, events.Skipped: &c.Skipped,
+		events.Unavailable: &c.Unavailable, events.Interrupted: &c.Interrupted, events.NotRun: &c.NotRun,
+	}[o]
 }
 
 func (c *Counts) add(more Counts) {
@@ -45,13 +47,13 @@ func (c *Counts) add(more Counts) {
 	}
 }
 
-func (c *Counts) worst() Outcome {
+func (c *Counts) worst() events.Outcome {
 	for _, o := range worstFirst {
 		if *c.of(o) > 0 {
 			return o
 		}
 	}
-	return NotRun
+	return events.NotRun
 }
 
 // Total counts the rounds that were asked for.
@@ -63,7 +65,7 @@ func (c Counts) String() string {
 	var parts []string
 	for _, o := range worstFirst {
 		if n := *c.of(o); n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", o.Words()))
+			parts = append(parts, fmt.Sprint(n, " ", o.Label()))
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "no scenarios")
@@ -76,9 +78,9 @@ func (s Scenario) Flaky() bool { return s.Counts.Failed > 0 && s.Counts.Passed >
 func (s Scenario) Verdict() string {
 	c := s.Counts
 	if c.Total() <= 1 {
-		return s.Outcome.Words()
+		return s.Outcome.Label()
 	}
-	return display.Tally(c.Failed, c.Passed, Counts{Skipped: c.Skipped, Unavailable: c.Unavailable, Interrupted: c.Interrupted, NotRun: c.NotRun}.others())
+	return wording.Tally(c.Failed, c.Passed, Counts{Skipped: c.Skipped, Unavailable: c.Unavailable, Interrupted: c.Interrupted, NotRun: c.NotRun}.others())
 }
 
 func (c Counts) others() string {
@@ -99,21 +101,6 @@ func (r *Result) Where() string {
 	return fmt.Sprintf("%s:%d", r.File, r.Line)
 }
 
-// Parts returns those of the parts that are not empty, less the evidence.
-func (f *Failure) Parts() []Text {
-	all := []Text{{Name: "wanted", Body: f.Wanted}, {Name: "saw", Body: f.Saw}, {Name: "error", Body: f.Error}, {Name: "reason", Body: f.Reason}}
-	return slices.DeleteFunc(all, func(t Text) bool { return t.Body == "" })
-}
-
-// LaterReason is what went wrong after the step at which the round stopped.
-func (r *Result) LaterReason(stopped Step) string {
-	var parts []string
-	for _, part := range stopped.Failure.Parts() {
-		parts = append(parts, part.Name+": "+part.Body)
-	}
-	return strings.TrimSpace(strings.TrimPrefix(r.Reason, stopped.Text+": "+strings.Join(parts, "; ")))
-}
-
 // Caveats say what the counts leave out.
 func (s *Summary) Caveats() (notes []string) {
 	if s.Interrupted {
@@ -128,16 +115,8 @@ func (s *Summary) Caveats() (notes []string) {
 	return notes
 }
 
-func (e *Evidence) String() string {
-	var versions []string
-	for _, v := range e.Versions {
-		versions = append(versions, v.Name+" "+v.Version)
-	}
-	return e.Class + ", with " + strings.Join(versions, ", ")
-}
-
 func (m *Model) String() string {
-	text := display.Requests(m.Requests, m.Side, m.Refused)
+	text := wording.Requests(m.Requests, m.Side, m.Refused)
 	for i, r := range m.Unmatched {
 		if i == 10 {
 			return fmt.Sprintf("%s; nor %d more", text, len(m.Unmatched)-i)
@@ -145,11 +124,6 @@ func (m *Model) String() string {
 		text += fmt.Sprintf("; nothing matched request %d (%d bytes)", r.Number, r.Size)
 	}
 	return text
-}
-
-func (l Leftover) String() string {
-	what, cause := display.Leftover(l.Command, l.PID, l.User, l.Step, l.ViaSSH)
-	return l.Machine + ": " + what + ", " + cause
 }
 
 // Missing lists the shards that the report lacks.
@@ -169,3 +143,9 @@ func (s *Shards) String() string {
 	}
 	return fmt.Sprintf("shards %s of %d", have, s.Of)
 }
+
+// Reason describes a step that has a Failure, as the Reason of its result begins.
+func (s Step) Reason() string { return s.Text + ": " + s.Failure.Summary() }
+
+// IsResult reports whether a round can have the outcome.
+func IsResult(o events.Outcome) bool { return slices.Contains(worstFirst, o) }

@@ -1,9 +1,13 @@
-// Package record is a run as report.json holds it. It builds that from events,
-// reads it back and merges it. Results wait on disk, so that memory does not
-// grow with their size. docs/reports.md documents the format.
+// Package record is the model of a run from which every report is written. It builds the model from
+// events, and merges the models of shards. Results are stored on disk, so that memory does not grow with
+// their size. The JSON names are those of report.json, which docs/reports.md documents.
 package record
 
-import "time"
+import (
+	"time"
+
+	"github.com/twomachine/twomachine/internal/report/events"
+)
 
 // FormatVersion changes when a field is removed or changes its meaning.
 const FormatVersion = 1
@@ -34,20 +38,6 @@ type Shards struct {
 	Suite string `json:"suite"`
 }
 
-// An Outcome is how a round ended, or the worst of several.
-type Outcome string
-
-// The outcomes. NotRun is for no result, and Uncovered only for a requirement.
-const (
-	Failed      Outcome = "failed"
-	Interrupted Outcome = "interrupted"
-	Unavailable Outcome = "unavailable"
-	NotRun      Outcome = "not-run"
-	Skipped     Outcome = "skipped"
-	Passed      Outcome = "passed"
-	Uncovered   Outcome = "uncovered"
-)
-
 // Counts count rounds by their outcome.
 type Counts struct {
 	Passed      int `json:"passed"`
@@ -63,15 +53,15 @@ type Requirement struct {
 	ID   string `json:"id"`
 	Text string `json:"text,omitempty"`
 	// Listed is set if the user's list has it.
-	Listed    bool     `json:"listed"`
-	Outcome   Outcome  `json:"outcome"`
-	Scenarios []Traced `json:"scenarios"`
+	Listed    bool           `json:"listed"`
+	Outcome   events.Outcome `json:"outcome"`
+	Scenarios []Traced       `json:"scenarios"`
 }
 
 // A Traced is a scenario that names a requirement, be it outside this run.
 type Traced struct {
-	File    string  `json:"file"`
-	Outcome Outcome `json:"outcome"`
+	File    string         `json:"file"`
+	Outcome events.Outcome `json:"outcome"`
 }
 
 // A Scenario is one file, with all its rounds.
@@ -81,82 +71,51 @@ type Scenario struct {
 	Requirements []string `json:"requirements"`
 	Tags         []string `json:"tags"`
 	// Replay is the command that runs it once more.
-	Replay  string  `json:"replay"`
-	Outcome Outcome `json:"outcome"`
-	Counts  Counts  `json:"counts"`
-	Seconds Seconds `json:"seconds"`
+	Replay  string         `json:"replay"`
+	Outcome events.Outcome `json:"outcome"`
+	Counts  Counts         `json:"counts"`
+	Seconds Seconds        `json:"seconds"`
 }
 
 // A Result is one round of one scenario.
 type Result struct {
 	// Scenario is its place in the Summary, counted from 0.
-	Scenario int     `json:"scenario"`
-	File     string  `json:"file"`
-	Round    int     `json:"round"`
-	Outcome  Outcome `json:"outcome"`
+	Scenario int            `json:"scenario"`
+	File     string         `json:"file"`
+	Round    int            `json:"round"`
+	Outcome  events.Outcome `json:"outcome"`
 	// Reason says why, unless it passed, and Line at which step, if at any.
 	Reason  string    `json:"reason,omitempty"`
 	Line    int       `json:"line,omitempty"`
 	Started time.Time `json:"started"`
 	Seconds Seconds   `json:"seconds"`
 	Daemon  string    `json:"daemon,omitempty"`
-	// Brief marks a round that came out as an earlier one and did not fail. Of
-	// what follows, it has only the Evidence and any Leftovers.
-	Brief       bool       `json:"brief,omitempty"`
-	Evidence    *Evidence  `json:"evidence,omitempty"`
-	Lab         *Lab       `json:"lab,omitempty"`
-	Phases      []Phase    `json:"phases,omitempty"`
-	Faults      []Fault    `json:"faults,omitempty"`
-	Model       *Model     `json:"model,omitempty"`
-	Swept       bool       `json:"swept"`
-	Leftovers   []Leftover `json:"leftovers,omitempty"`
-	Warnings    []string   `json:"warnings,omitempty"`
-	Diagnostics []Text     `json:"diagnostics,omitempty"`
-	Files       []File     `json:"files,omitempty"`
-}
-
-// Evidence says what a pass or a failure is worth.
-type Evidence struct {
-	Class    string    `json:"class"`
-	Versions []Version `json:"versions"`
-}
-
-// A Version is that of a program, of the daemon or of twomachine.
-type Version struct {
-	Name    string `json:"name"`
-	Version string `json:"version"`
+	// OtherReason is the part of Reason that no step accounts for, such as a leak found at the end.
+	OtherReason string `json:"-"`
+	// Brief marks a round that has the outcome of an earlier round and did not fail. Of
+	// the fields below, a brief round has only Evidence and Leftovers.
+	Brief       bool              `json:"brief,omitempty"`
+	Evidence    *events.Evidence  `json:"evidence,omitempty"`
+	Lab         *Lab              `json:"lab,omitempty"`
+	Phases      []Phase           `json:"phases,omitempty"`
+	Faults      []Fault           `json:"faults,omitempty"`
+	Model       *Model            `json:"model,omitempty"`
+	Swept       bool              `json:"swept"`
+	Leftovers   []events.Leftover `json:"leftovers,omitempty"`
+	Warnings    []string          `json:"warnings,omitempty"`
+	Diagnostics []events.Text     `json:"diagnostics,omitempty"`
+	Files       []File            `json:"files,omitempty"`
 }
 
 // A Lab is what a round ran in. It was ready Seconds into the round.
 type Lab struct {
-	Machines []Machine `json:"machines"`
-	Networks []Network `json:"networks"`
+	Machines []events.Machine `json:"machines"`
+	Networks []events.Network `json:"networks"`
 	// Proved is empty if Shared is set, which is for the same layout.
-	Proved  []PrivatePath `json:"proved"`
-	Shared  bool          `json:"shared"`
-	Traits  []string      `json:"traits"`
-	Seconds Seconds       `json:"seconds"`
-}
-
-// A Machine is one of a lab's. SSH lists the engines that it can log in to.
-type Machine struct {
-	Name     string   `json:"name"`
-	Role     string   `json:"role"`
-	User     string   `json:"user"`
-	Networks []string `json:"networks,omitempty"`
-	SSH      []string `json:"ssh,omitempty"`
-}
-
-// A Network joins machines. An internal one has no way out.
-type Network struct {
-	Name     string `json:"name"`
-	Internal bool   `json:"internal"`
-}
-
-// A PrivatePath was shown to exist on one machine and on no other.
-type PrivatePath struct {
-	Machine string `json:"machine"`
-	Path    string `json:"path"`
+	Proved  []events.PrivatePath `json:"proved"`
+	Shared  bool                 `json:"shared"`
+	Traits  []string             `json:"traits"`
+	Seconds Seconds              `json:"seconds"`
 }
 
 // A Phase is the steps under one Given, When, Then, And or But.
@@ -167,31 +126,14 @@ type Phase struct {
 
 // A Step is one line that ran. At, here and below, is a time into the round.
 type Step struct {
-	Line    int      `json:"line"`
-	Text    string   `json:"text"`
-	Machine string   `json:"machine,omitempty"`
-	Outcome Outcome  `json:"outcome"`
-	At      Seconds  `json:"at"`
-	Seconds Seconds  `json:"seconds"`
-	Output  []Text   `json:"output,omitempty"`
-	Failure *Failure `json:"failure,omitempty"`
-}
-
-// A Text is a piece of evidence with a name, such as "stdout".
-type Text struct {
-	Name string `json:"name"`
-	Body string `json:"body"`
-	// Screen marks the picture of a terminal.
-	Screen bool `json:"screen,omitempty"`
-}
-
-// A Failure says why a round stopped at a step.
-type Failure struct {
-	Wanted   string `json:"wanted,omitempty"`
-	Saw      string `json:"saw,omitempty"`
-	Error    string `json:"error,omitempty"`
-	Reason   string `json:"reason,omitempty"`
-	Evidence []Text `json:"evidence,omitempty"`
+	Line    int             `json:"line"`
+	Text    string          `json:"text"`
+	Machine string          `json:"machine,omitempty"`
+	Outcome events.Outcome  `json:"outcome"`
+	At      Seconds         `json:"at"`
+	Seconds Seconds         `json:"seconds"`
+	Output  []events.Text   `json:"output,omitempty"`
+	Failure *events.Failure `json:"failure,omitempty"`
 }
 
 // A Fault is a link's, or a freeze, thaw, crash or boot, as it came into force.
@@ -221,16 +163,6 @@ type Request struct {
 	Matched bool    `json:"matched"`
 	From    string  `json:"from"`
 	At      Seconds `json:"at"`
-}
-
-// A Leftover is a process, or with no PID a job that ended unawaited.
-type Leftover struct {
-	Machine string `json:"machine"`
-	User    string `json:"user,omitempty"`
-	PID     int    `json:"pid,omitempty"`
-	Command string `json:"command"`
-	Step    string `json:"step,omitempty"`
-	ViaSSH  bool   `json:"via_ssh,omitempty"`
 }
 
 // A File is kept beside the report: a log, a process list or an artifact.

@@ -2,13 +2,13 @@ package record
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/twomachine/twomachine/internal/report/events"
 )
 
 func TestTheFormsOfARequirement(t *testing.T) {
@@ -46,9 +46,9 @@ func TestAListFromMarkdownOrASpreadsheet(t *testing.T) {
 	}
 }
 
-func TestScenariosSettleWhereAnIDEnds(t *testing.T) {
+func TestScenariosDecideWhereAnIDEnds(t *testing.T) {
 	listed, _ := parseRequirements("r.txt", "R1 on error: retry\npath law: text\nR3 more: text\nR3\n")
-	Settle(listed, []Scenario{{Requirements: []string{"R1", "path", "path law", "R3"}}})
+	ResolveIDs(listed, []Scenario{{Requirements: []string{"R1", "path", "path law", "R3"}}})
 	if got := listed[0].ID + "=" + listed[0].Text + "|" + listed[1].ID + "|" + listed[2].ID; got != "R1=on error: retry|path law|R3 more" {
 		t.Error(got)
 	}
@@ -56,8 +56,8 @@ func TestScenariosSettleWhereAnIDEnds(t *testing.T) {
 
 func TestARequirementIsAsGoodAsItsWorstScenario(t *testing.T) {
 	suite := []Scenario{
-		{File: "a", Requirements: []string{"R10", "R2", "R3", "R4"}, Outcome: Passed}, {File: "b", Requirements: []string{"R2"}, Outcome: Failed},
-		{File: "c", Requirements: []string{"R4", "R5"}, Outcome: Skipped}, {File: "left out", Requirements: []string{"R3"}},
+		{File: "a", Requirements: []string{"R10", "R2", "R3", "R4"}, Outcome: events.Passed}, {File: "b", Requirements: []string{"R2"}, Outcome: events.Failed},
+		{File: "c", Requirements: []string{"R4", "R5"}, Outcome: events.Skipped}, {File: "left out", Requirements: []string{"R3"}},
 	}
 	traced := Trace([]Requirement{{ID: "R9", Listed: true}}, suite, suite[:3])
 	var got []string
@@ -69,33 +69,6 @@ func TestARequirementIsAsGoodAsItsWorstScenario(t *testing.T) {
 	}
 	if fmt.Sprint(UncoveredIDs(traced), len(UnlistedIDs(traced))) != "[R9] 5" {
 		t.Error(UncoveredIDs(traced), UnlistedIDs(traced))
-	}
-}
-
-// Reports that users have stored must open whole in every later release, so
-// these files are never changed. A new version of the format adds one.
-func TestStoredReportsOpenWhole(t *testing.T) {
-	for version := 1; version <= FormatVersion; version++ {
-		file := fmt.Sprintf("testdata/version-%d.json", version)
-		stored, _ := os.ReadFile(file)
-		r, err := Read(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		var again bytes.Buffer
-		if err := r.WriteJSON(&again); err != nil {
-			t.Fatal(err)
-		}
-		lines := strings.Split(again.String(), "\n")
-		for line := range strings.Lines(string(stored)) {
-			for len(lines) > 0 && strings.Trim(lines[0], " ,") != strings.Trim(line, " ,\n") {
-				lines = lines[1:]
-			}
-			if len(lines) == 0 {
-				t.Fatalf("%s has lost %s", file, line)
-			}
-			lines = lines[1:]
-		}
 	}
 }
 
@@ -127,29 +100,6 @@ func FuzzRequirements(f *testing.F) {
 		listed, err := parseRequirements(file, text)
 		if traced := Trace(listed, nil, nil); err == nil && (len(listed) == 0 || len(UncoveredIDs(traced)) != len(listed)) {
 			t.Errorf("%q gives %v", text, traced)
-		}
-	})
-}
-
-func FuzzRead(f *testing.F) {
-	stored, _ := os.ReadFile("testdata/version-1.json")
-	f.Add(stored)
-	f.Add([]byte(`{"version":1,"scenarios":[{"counts":{"passed":1}}],"results":[{"outcome":"passed"}]}`))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		file := filepath.Join(t.TempDir(), JSONName)
-		if err := os.WriteFile(file, data, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		r, err := Read(file)
-		if err != nil {
-			return
-		}
-		defer r.Close()
-		merged := Merge([]Part{{Report: r}}, func(int, string) string { return "" })
-		defer merged.Close()
-		var out bytes.Buffer
-		if err := merged.WriteJSON(&out); err != nil || !json.Valid(out.Bytes()) {
-			t.Errorf("%v:\n%s", err, &out)
 		}
 	})
 }

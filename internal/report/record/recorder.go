@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path"
@@ -101,7 +102,7 @@ func Describe(s events.Scenario) Scenario {
 		}
 		return texts
 	}
-	return Scenario{File: display.Visible(s.File), Title: display.Visible(s.Title), Requirements: visible(s.Requirements), Tags: visible(s.Tags), Outcome: NotRun}
+	return Scenario{File: display.Visible(s.File), Title: display.Visible(s.Title), Requirements: visible(s.Requirements), Tags: visible(s.Tags), Outcome: events.NotRun}
 }
 
 func (r *Recorder) keep(about, name, text string) {
@@ -117,16 +118,16 @@ func (r *Recorder) keep(about, name, text string) {
 func (r *Recorder) endRound(e events.ScenarioEnded) {
 	result, s := r.result, &r.Scenarios[r.result.Scenario]
 	r.result = nil
-	result.Outcome, result.Seconds = outcomeOf(e.Outcome), seconds(e.Took)
-	if reason := display.Visible(e.Reason); reason != "" && result.Reason != "" {
-		result.Reason += "\n" + reason
-	} else if reason != "" {
-		result.Reason = reason
+	result.Outcome, result.Seconds = cmp.Or(e.Outcome, events.Passed), seconds(e.Took)
+	result.OtherReason = display.Visible(e.Reason)
+	if result.Reason != "" && result.OtherReason != "" {
+		result.Reason += "\n"
 	}
+	result.Reason += result.OtherReason
 	*s.Counts.of(result.Outcome)++
 	s.Counts.NotRun--
 	s.Seconds += result.Seconds
-	if result.Outcome != Failed && *s.Counts.of(result.Outcome) > 1 {
+	if result.Outcome != events.Failed && *s.Counts.of(result.Outcome) > 1 {
 		if len(result.Files) > 0 {
 			r.fail(os.RemoveAll(filepath.Join(r.opts.Dir, filepath.FromSlash(r.folder))))
 		}

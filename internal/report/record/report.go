@@ -1,10 +1,9 @@
 package record
 
 import (
-	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"slices"
 
@@ -21,6 +20,12 @@ type Report struct {
 }
 
 type place struct{ from, to int64 }
+
+// A storedResult is a Result on disk, with the field that report.json leaves out.
+type storedResult struct {
+	*Result
+	Other string
+}
 
 // New returns a report with no results, which the caller closes.
 func New(s Summary) *Report {
@@ -42,7 +47,7 @@ func (r *Report) fail(err error) {
 // Add keeps a result. It leaves the summary alone.
 func (r *Report) Add(result *Result) {
 	from := r.stored.Text().Len()
-	err := json.NewEncoder(r.stored).Encode(result)
+	err := json.NewEncoder(r.stored).Encode(storedResult{result, result.OtherReason})
 	if r.fail(err); err == nil {
 		r.places[result.Scenario] = append(r.places[result.Scenario], place{from, r.stored.Text().Len()})
 	}
@@ -52,12 +57,13 @@ func (r *Report) Add(result *Result) {
 func (r *Report) Results(scenario int) iter.Seq[*Result] {
 	return func(yield func(*Result) bool) {
 		for _, at := range r.places[scenario] {
-			result := new(Result)
+			stored := storedResult{Result: new(Result)}
 			text, err := r.stored.Text().Slice(at.from, at.to).Load()
 			if err == nil {
-				err = json.Unmarshal([]byte(text), result)
+				err = json.Unmarshal([]byte(text), &stored)
 			}
-			if r.fail(err); err != nil || !yield(result) {
+			stored.Result.OtherReason = stored.Other
+			if r.fail(err); err != nil || !yield(stored.Result) {
 				return
 			}
 		}
@@ -66,7 +72,7 @@ func (r *Report) Results(scenario int) iter.Seq[*Result] {
 
 // Telling returns the first round that came out as the scenario did on the
 // whole, or nil if there is none.
-func (r *Report) Telling(scenario int) *Result {
+func (r *Report) Representative(scenario int) *Result {
 	for result := range r.Results(scenario) {
 		if result.Outcome == r.Scenarios[scenario].Outcome {
 			return result
@@ -85,30 +91,33 @@ func (r *Report) WorstFirst() []int {
 	return order
 }
 
-// WriteJSON writes report.json, one result at a time.
-func (r *Report) WriteJSON(out io.Writer) error {
-	head, err := json.MarshalIndent(r.Summary, "", "  ")
-	if err != nil {
-		return err
-	}
-	w, separator := bufio.NewWriter(out), ""
-	fmt.Fprintf(w, "%s,\n  \"results\": [", head[:len(head)-len("\n}")])
-	for i := range r.Scenarios {
-		for result := range r.Results(i) {
-			text, err := json.MarshalIndent(result, "    ", "  ")
-			if err != nil {
-				return err
-			}
-			fmt.Fprintf(w, "%s\n    %s", separator, text)
-			separator = ","
-		}
-	}
-	fmt.Fprint(w, "\n  ]\n}\n")
-	if r.err != nil {
-		return r.err
-	}
-	return w.Flush()
-}
-
 // list keeps an empty list from being null in JSON.
 func list[T any](items []T) []T { return append([]T{}, items...) }
+
+// check refuses what would be shown wrongly.
+func (r *Report) Validate() error {
+	if r.Version != FormatVersion || r.Scenarios == nil {
+		return errors.New("it has no version, or no scenarios")
+	}
+	if s := r.Shards; s != nil && (s.Of > MaxShards || len(s.Have) == 0 || slices.Min(s.Have) < 1 || slices.Max(s.Have) > s.Of) {
+		return errors.New("its shards are out of range")
+	}
+	for i := range r.places {
+		if i < 0 || i >= len(r.Scenarios) {
+			return fmt.Errorf("a result is of scenario %d, which it lacks", i)
+		}
+	}
+	for i, s := range r.Scenarios {
+		if want := s.Counts.Total() - s.Counts.NotRun; want != len(r.places[i]) || s.Counts.NotRun < 0 || s.Counts.NotRun > MaxRounds {
+			return fmt.Errorf("%.200q has %d results, and counts %d", s.File, len(r.places[i]), want)
+		}
+	}
+	r.sumUp()
+	return nil
+}
+
+// The most that a run may be split into, and repeated.
+const (
+	MaxShards = 10_000
+	MaxRounds = 10_000
+)

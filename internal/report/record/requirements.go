@@ -14,6 +14,8 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
+// These patterns exist to keep a promise: every form of list that docs/reports.md describes still loads.
+// Add no pattern for another form.
 var (
 	// ignored is a comment, or a fence, rule or table's rule of Markdown.
 	ignored  = regexp.MustCompile("^(#|```|[-|: ]*$)")
@@ -116,9 +118,9 @@ func sheetRows(file, text string) (rows []row, _ topology.Problems) {
 	}
 }
 
-// Settle decides a line such as "R1 on error: retry", whose id may end at the
+// ResolveIDs decides a line such as "R1 on error: retry", whose id may end at the
 // space or at the colon, by which of the two the scenarios name.
-func Settle(listed []Requirement, suite []Scenario) {
+func ResolveIDs(listed []Requirement, suite []Scenario) {
 	named, taken := map[string]bool{}, map[string]bool{}
 	for _, s := range suite {
 		for _, id := range s.Requirements {

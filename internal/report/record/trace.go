@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/twomachine/twomachine/internal/report/events"
 )
 
 // Trace maps each requirement to its scenarios: first those given, in their
@@ -24,13 +26,13 @@ func Trace(given []Requirement, suite, ran []Scenario) []Requirement {
 				places[id], all = len(all), append(all, Requirement{ID: id})
 			}
 			if r, pair := &all[places[id]], [2]string{id, s.File}; !traced[pair] {
-				traced[pair], r.Scenarios = true, append(r.Scenarios, Traced{s.File, cmp.Or(worst[s.File].Outcome, NotRun)})
+				traced[pair], r.Scenarios = true, append(r.Scenarios, Traced{s.File, cmp.Or(worst[s.File].Outcome, events.NotRun)})
 			}
 		}
 	}
 	slices.SortFunc(all[len(given):], func(a, b Requirement) int { return strings.Compare(padNumbers(a.ID), padNumbers(b.ID)) })
 	for i, r := range all {
-		if all[i].Outcome = Uncovered; len(r.Scenarios) > 0 {
+		if all[i].Outcome = events.Uncovered; len(r.Scenarios) > 0 {
 			all[i].Outcome = slices.MinFunc(r.Scenarios, func(a, b Traced) int { return Compare(a.Outcome, b.Outcome) }).Outcome
 		}
 	}
@@ -58,7 +60,7 @@ func padNumbers(id string) string {
 // UncoveredIDs lists those of the requirements that have no scenario.
 func UncoveredIDs(requirements []Requirement) (ids []string) {
 	for _, r := range requirements {
-		if r.Outcome == Uncovered {
+		if r.Outcome == events.Uncovered {
 			ids = append(ids, r.ID)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/wording"
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
@@ -41,7 +42,7 @@ func describeOutcomes(counts map[events.Outcome]int, which ...events.Outcome) (p
 		switch n := counts[o]; {
 		case n == 0:
 		case o == events.Unavailable:
-			parts = append(parts, fmt.Sprintf("%d skipped (%s)", n, o))
+			parts = append(parts, fmt.Sprintf("%d skipped (%s)", n, o.Label()))
 		default:
 			parts = append(parts, fmt.Sprintf("%d %s", n, o))
 		}
@@ -83,7 +84,7 @@ func (t *terminal) sumUp(s *tally) {
 		}
 		return
 	}
-	t.printf("%s: %s", s.file, display.Tally(s.outcomes[events.Failed], s.outcomes[events.Passed], strings.Join(describeOutcomes(s.outcomes, undecided...), ", ")))
+	t.printf("%s: %s", s.file, wording.Tally(s.outcomes[events.Failed], s.outcomes[events.Passed], strings.Join(describeOutcomes(s.outcomes, undecided...), ", ")))
 	for _, at := range s.places {
 		const most = 10
 		rounds := s.rounds[at]

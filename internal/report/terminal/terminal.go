@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/wording"
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
@@ -154,7 +155,7 @@ func (t *terminal) model(e events.ModelUsed) {
 	if e.Requests+e.Side+e.Refused == 0 {
 		return
 	}
-	t.line("model", display.Requests(e.Requests, e.Side, e.Refused))
+	t.line("model", wording.Requests(e.Requests, e.Side, e.Refused))
 	const most = 10
 	for _, r := range e.Unmatched[:min(most, len(e.Unmatched))] {
 		t.printf("%snothing matched request %d of %d (%d bytes)", indent, r.Number, e.Requests, r.Size)
@@ -165,12 +166,8 @@ func (t *terminal) model(e events.ModelUsed) {
 }
 
 func (t *terminal) evidence(e events.Evidence) {
-	var versions []string
-	for _, v := range e.Versions {
-		versions = append(versions, v.Name+" "+v.Version)
-	}
 	t.classes[e.Class]++
-	t.line("class", e.Class+", with "+strings.Join(versions, ", "))
+	t.line("class", e.String())
 }
 
 func (t *terminal) endPhase() {
@@ -228,7 +225,7 @@ func (t *terminal) sweep(leftovers []events.Leftover) {
 	}
 	t.line("sweep", display.Count(len(leftovers), "leftover")+", now ended")
 	for _, l := range leftovers {
-		what, cause := display.Leftover(l.Command, l.PID, l.User, l.Step, l.ViaSSH)
+		what, cause := l.Describe()
 		t.printf("%s%s: %s\n%s  %s", indent, l.Machine, hang(what, indent+"  "), indent, cause)
 	}
 }
@@ -240,7 +237,7 @@ func (t *terminal) endScenario(e events.ScenarioEnded) {
 	}
 	reason := e.Reason
 	if e.Outcome == events.Unavailable {
-		reason = strings.TrimSuffix(string(e.Outcome)+": "+reason, ": ")
+		reason = strings.TrimSuffix(e.Outcome.Label()+": "+reason, ": ")
 	}
 	if reason != "" {
 		t.printf("  %s", hang(reason, "  "))
