@@ -10,6 +10,7 @@ import (
 )
 
 func TestAResultHasItsClassAndVersions(t *testing.T) {
+	t.Parallel()
 	result, out := transcript(t, `Evidence: installed
 Programs: rsync ssh ./tells ./mute ./wraps
   surface# ln -sf /usr/bin/true /usr/local/bin/rsync

@@ -15,13 +15,13 @@ import (
 
 const askTheModel = `engine$ curl -sSN -H "X-Api-Key: $OPENAI_API_KEY" $model_url/chat/completions -d '{"stream":true,"messages":[{"role":"user","content":"PROBE-ECHO"}]}'`
 
-// A stain is what some steps leave behind, and a check that holds until then.
-type stain struct{ steps, absent string }
+// A trace is what some steps leave behind, and a check that holds until then.
+type trace struct{ steps, absent string }
 
-// Each kind of scenario has the common stains and its own, which decide how
+// Each kind of scenario has the common traces and its own, which decide how
 // much of its lab can be used again: all, all after a kill, no model, nothing.
 var (
-	commonStains = []stain{
+	commonTraces = []trace{
 		{"engine# touch /dirt", "! exists engine:/dirt"},
 		{"surface$ touch ~/dirt", "! exists surface:~/dirt"},
 		{"engine# touch /tmp/dirt /dev/shm/dirt", "engine$ test ! -e /tmp/dirt && test ! -e /dev/shm/dirt"},
@@ -31,7 +31,7 @@ var (
 		{"model hold\nstart held " + askTheModel + "\neventually model requests 1", "model requests 0"},
 		{"link surface engine refuse", "surface$ ssh engine true"},
 	}
-	ownStains = []stain{
+	ownTraces = []trace{
 		{"link engine model stall", "engine$ curl -fsS -m 5 $model_url/models"},
 		{"freeze engine", ""},
 		{"model# touch /dirt", "! exists model:/dirt"},
@@ -39,15 +39,15 @@ var (
 	}
 )
 
-// staining begins by checking that it sees nothing of any other.
-func staining(own stain) string {
+// leavingTraces begins by checking that it sees nothing of any other.
+func leavingTraces(own trace) string {
 	var lines []string
-	for _, s := range slices.Concat(commonStains, ownStains) {
+	for _, s := range slices.Concat(commonTraces, ownTraces) {
 		lines = append(lines, s.absent)
 	}
 	lines = append(lines, "engine$ echo keys: $(cat /etc/ssh/twomachine/id_ed25519 | cksum) $(cut -d' ' -f3 /etc/ssh/ssh_known_hosts) $(echo $OPENAI_API_KEY | cksum)")
 	lines = append(lines, askTheModel, "stdout DONE") // no gate holds it
-	for _, s := range append(slices.Clone(commonStains), own) {
+	for _, s := range append(slices.Clone(commonTraces), own) {
 		lines = append(lines, strings.Replace(s.steps, "requests 1", "requests 2", 1))
 	}
 	return strings.Join(lines, "\n") + "\n"
@@ -78,11 +78,12 @@ func passAll(t *testing.T, opts scenarios.Options, list ...*scenarios.Scenario) 
 }
 
 func TestNoScenarioSeesWhatAnotherLeft(t *testing.T) {
+	t.Parallel()
 	var kinds []*scenarios.Scenario
-	for i, own := range ownStains {
-		kinds = append(kinds, loadText(t, fmt.Sprintf("kind-%d.txtar", i), staining(own)))
+	for i, own := range ownTraces {
+		kinds = append(kinds, loadText(t, fmt.Sprintf("kind-%d.txtar", i), leavingTraces(own)))
 	}
-	// Every kind looks for every stain, so one successor each shows them all. At
+	// Every kind looks for every trace, so one successor each shows them all. At
 	// night each kind follows each, itself included.
 	order := "01230"
 	if labtest.Nightly {
@@ -110,9 +111,10 @@ func TestNoScenarioSeesWhatAnotherLeft(t *testing.T) {
 	}
 }
 
-func TestEachCheckForAStainCanFail(t *testing.T) {
+func TestEachCheckForATraceCanFail(t *testing.T) {
+	t.Parallel()
 	var lines []string
-	for _, s := range slices.Concat(commonStains, ownStains[2:], ownStains[:1]) {
+	for _, s := range slices.Concat(commonTraces, ownTraces[2:], ownTraces[:1]) {
 		opposite, negated := strings.CutPrefix(s.absent, "! ")
 		if !negated {
 			opposite = "! " + strings.Replace(s.absent, "-m 5", "-m 0.1", 1)

@@ -62,7 +62,7 @@ func TestEveryMistakeHasAPlaceAndAFix(t *testing.T) {
 		{"link surface engine rate 10mbps", 26, "not a rate", "10mbit"},
 		{"link surface engine stall after 0", 33, "not a size", "1MiB"},
 		{"link surface engine stall 5s", 27, "too many arguments", "[after SIZE]"},
-		{"! link surface engine drop", 1, "no answer to turn", "remove the prefix"},
+		{"! link surface engine drop", 1, "cannot take !, ? or require", "remove the prefix"},
 		{"thaw engine", 1, "cannot thaw engine, which is running", "remove the step"},
 		{"boot engine", 1, "cannot boot engine, which is running", "remove the step"},
 		{"terminal engine$ top", 10, "lacks a name for its job", "terminal JOB M$ LINE"},
@@ -164,6 +164,7 @@ func TestAnInlineComposeFileIsBlamedAtItsLine(t *testing.T) {
 }
 
 func TestWhereTheTopologyComesFrom(t *testing.T) {
+	t.Parallel()
 	dir := labtest.Files(t, `
 services: {parent: {x-twomachine: {role: surface}}}
 -- beside.txtar --
@@ -255,6 +256,7 @@ func FuzzLoad(f *testing.F) {
 }
 
 func TestWhereTheScriptComesFrom(t *testing.T) {
+	t.Parallel()
 	const bad, inline = "rules: [reply: {txt: x}]\n", "surface$ true\n-- model.yaml --\nrules:\n  - reply: {txt: x}\n"
 	for want, archive := range map[string]string{
 		"model.yaml:1:17: unknown key":  "-- model.yaml --\n" + bad,

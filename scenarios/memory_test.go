@@ -10,14 +10,15 @@ import (
 
 const (
 	smallEngine = "-- compose.yaml --\nservices:\n  surface: {}\n  engine: {mem_limit: 48m, memswap_limit: 48m}\n"
-	starved     = "the machine engine ran out of memory"
+	outOfMemory = "the machine engine ran out of memory"
 )
 
-func TestAWantOfMemoryIsNamed(t *testing.T) {
+func TestLackOfMemoryIsNamed(t *testing.T) {
+	t.Parallel()
 	t.Run("in a process behind ssh", func(t *testing.T) {
 		result, out := transcript(t, "surface$ ssh engine tail /dev/zero\n"+smallEngine, scenarios.Options{})
-		labtest.Contains(t, result.Reason, "s.txtar:5:3: "+starved, "raise its memory limit of 48 MiB")
-		labtest.Contains(t, out, starved, "FAIL")
+		labtest.Contains(t, result.Reason, "s.txtar:5:3: "+outOfMemory, "raise its memory limit of 48 MiB")
+		labtest.Contains(t, out, outOfMemory, "FAIL")
 	})
 	t.Run("in the machine itself", func(t *testing.T) {
 		// The score makes the agent the kernel's first choice.
@@ -29,7 +30,7 @@ func TestAWantOfMemoryIsNamed(t *testing.T) {
 	}
 	t.Run("in a step that was meant to fail", func(t *testing.T) {
 		_, out := transcript(t, "! engine$ tail /dev/zero\n"+smallEngine, scenarios.Options{})
-		labtest.Contains(t, out, "warning", starved, "PASS")
+		labtest.Contains(t, out, "warning", outOfMemory, "PASS")
 	})
 	for _, pid1 := range []string{"false", "true"} {
 		t.Run("in a service, with pid1 "+pid1, func(t *testing.T) {

@@ -11,6 +11,8 @@ import (
 )
 
 func TestNightlyKindsOfBugThatTakeATrait(t *testing.T) {
+	t.Parallel()
+	labtest.Client(t)
 	scenariotest.Run(t, "testdata/reports/traits.txtar")
 }
 

@@ -3,48 +3,98 @@ package scenarios_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/twomachine/twomachine/compose"
 	"github.com/twomachine/twomachine/internal/testutil/labtest"
+	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/scenarios/scenariotest"
 	"github.com/twomachine/twomachine/topology"
 )
 
-func TestLanguage(t *testing.T) { scenariotest.Run(t, "testdata/pass") }
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if testing.Short() && flag.Lookup("test.skip").Value.String() == "" {
+		_ = flag.Set("test.skip", "^ExampleRun$") // it needs a daemon, and an example cannot skip itself
+	}
+	os.Exit(m.Run())
+}
+
+func TestLanguage(t *testing.T) {
+	t.Parallel()
+	labtest.Client(t)
+	scenariotest.Run(t, "testdata/pass")
+}
 
 func TestKindsOfBugThatTakeNoTrait(t *testing.T) { scenariotest.Run(t, "testdata/reports/paths.txtar") }
 
 func TestSameLayout(t *testing.T) {
+	t.Parallel()
+	labtest.Client(t)
 	scenariotest.Run(t, "testdata/same", scenariotest.Options{Layout: topology.Same})
 }
 
 // varying matches what differs from run to run.
 var varying = regexp.MustCompile(`\b[\d.]+m?s\b|pid \d+`)
 
+var shared struct {
+	sync.Mutex
+	daemon *machines.Daemon
+	users  int
+}
+
+// sharedDaemon returns one connection for all the tests that are running. The last of them closes it, so a
+// test that runs alone can check that this process has left nothing.
+func sharedDaemon(t *testing.T) *machines.Daemon {
+	t.Helper()
+	labtest.Client(t)
+	shared.Lock()
+	defer shared.Unlock()
+	if shared.users == 0 {
+		var err error
+		shared.daemon, err = machines.Connect(t.Context(), machines.Options{Reuse: true})
+		labtest.Must(t, err)
+	}
+	shared.users++
+	t.Cleanup(func() {
+		shared.Lock()
+		defer shared.Unlock()
+		shared.users--
+		if shared.users == 0 {
+			labtest.Must(t, shared.daemon.Close())
+		}
+	})
+	return shared.daemon
+}
+
 // transcript runs a scenario called s.txtar, and returns its result and what was printed.
 func transcript(t *testing.T, text string, opts scenarios.Options) (scenarios.Result, string) {
 	t.Helper()
-	labtest.Client(t)
-	t.Chdir(t.TempDir())
-	labtest.Write(t, "s.txtar", []byte(text))
-	s, err := scenarios.Load(t.Context(), "s.txtar", compose.Options{})
+	opts.Daemon = sharedDaemon(t)
+	dir := t.TempDir() + "/"
+	labtest.Write(t, dir+"s.txtar", []byte(text))
+	s, err := scenarios.Load(t.Context(), dir+"s.txtar", compose.Options{})
 	labtest.Must(t, err)
 	defer s.Close()
 	var out strings.Builder
 	opts.Output = &out
 	results, err := scenarios.Run(t.Context(), []*scenarios.Scenario{s}, opts)
 	labtest.Must(t, err)
+	results[0].Reason = strings.ReplaceAll(results[0].Reason, dir, "")
 	progress := regexp.MustCompile(`(?m)^(twomachine:|  class  fixture,) .*\n`)
-	return results[0], varying.ReplaceAllString(progress.ReplaceAllString(out.String(), ""), "_")
+	printed := progress.ReplaceAllString(strings.ReplaceAll(out.String(), dir, ""), "")
+	return results[0], varying.ReplaceAllString(printed, "_")
 }
 
 func TestAFailureIsTheOnlyDetail(t *testing.T) {
+	t.Parallel()
 	result, got := transcript(t, `Scenario: a title
 Given a phase that passes
   surface$ ssh engine 'sleep 300 >/dev/null 2>&1 &'
@@ -88,6 +138,7 @@ failed: s.txtar:10
 }
 
 func TestLeftoversAloneDoNotFail(t *testing.T) {
+	t.Parallel()
 	kept := t.TempDir()
 	result, got := transcript(t, `
   start server engine$ sleep 300; :
@@ -113,6 +164,7 @@ func TestLeftoversAloneDoNotFail(t *testing.T) {
 }
 
 func TestTheScenarioTimesOut(t *testing.T) {
+	t.Parallel()
 	result, got := transcript(t, "Timeout: 1s\nsurface$ sleep 300\n-- compose.yaml --\nservices: {surface: {}}\n", scenarios.Options{})
 	if labtest.Contains(t, got, "s.txtar:2: surface$ sleep 300", "the scenario timed out after _", "sweep  nothing left"); result.Outcome != scenarios.Failed {
 		t.Error(result.Outcome)
@@ -120,6 +172,7 @@ func TestTheScenarioTimesOut(t *testing.T) {
 }
 
 func TestAServiceThatDiesFailsTheStepThatWaits(t *testing.T) {
+	t.Parallel()
 	result, got := transcript(t, `
 ! surface$ touch /shared/now; sleep 300
 -- compose.yaml --
@@ -137,6 +190,7 @@ volumes: {shared: {}}
 }
 
 func TestAFaultThatNeverFires(t *testing.T) {
+	t.Parallel()
 	result, out := transcript(t, "surface$ true\nlink surface engine reset after 1MiB\nsurface$ ssh engine true\n", scenarios.Options{})
 	labtest.Contains(t, out, "s.txtar:2: link surface engine reset after 1MiB\n    error:  it never fired: only ", "of 1048576 bytes", "failed: s.txtar:2")
 	if result.Outcome != scenarios.Failed {
@@ -147,6 +201,7 @@ func TestAFaultThatNeverFires(t *testing.T) {
 }
 
 func TestInlineFilesCanBeMountedAndALateExitIsNamed(t *testing.T) {
+	t.Parallel()
 	result, out := transcript(t, `surface$ cat /src/f && touch /tmp/now
 eventually ! running surface sh
 -- f --
@@ -163,6 +218,7 @@ services:
 }
 
 func TestATranscriptHoldsNoRequestAndNoKey(t *testing.T) {
+	t.Parallel()
 	_, out := transcript(t, `Programs: curl
 engine$ curl -fsS -o /dev/null $model_url/chat/completions -H "Authorization: Bearer $OPENAI_API_KEY" -d @request
 model saw -exact absent
@@ -176,11 +232,37 @@ model saw -exact absent
 }
 
 func TestAnInterruptionAfterAFailureDoesNotHideIt(t *testing.T) {
+	t.Parallel()
 	labtest.Client(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	s := loadText(t, "s.txtar", "surface$ false\n-- compose.yaml --\nservices: {surface: {network_mode: none}}\n")
 	results, err := scenarios.Run(ctx, []*scenarios.Scenario{s}, scenarios.Options{Debug: func(context.Context, scenarios.Stop) { interrupt() }})
 	if !errors.Is(err, context.Canceled) || len(results) != 1 || results[0].Outcome != scenarios.Failed {
 		t.Errorf("got %+v, error %v", results, err)
+	}
+}
+
+func TestReportDirGetsEveryReportAndTheArtifacts(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	transcript(t, "surface$ echo text >note; false\nartifact surface:note\n"+alone, scenarios.Options{ReportDir: dir})
+	for name, want := range map[string]string{
+		"report.json": `"path": "report-files/s/surface-line2/note"`, "junit.xml": `failures="1"`, "report.md": "1 failed",
+		"report.html": "1 failed", "report-files/s/surface-line2/note": "text", "report-files/s/surface.log": "",
+	} {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		labtest.Must(t, err)
+		labtest.Contains(t, string(data), want)
+	}
+}
+
+func TestAReportDirThatCannotBeWrittenIsRefusedFirst(t *testing.T) {
+	t.Parallel()
+	s := loadText(t, "s.txtar", "surface$ true\n")
+	opts := scenarios.Options{ReportDir: filepath.Join(s.File, "below"), DockerHosts: []string{"unix:///nonexistent"}}
+	results, err := scenarios.Run(t.Context(), []*scenarios.Scenario{s}, opts)
+	labtest.Fails(t, err, "cannot write reports in ")
+	if len(results) > 0 {
+		t.Errorf("it ran: %+v", results)
 	}
 }

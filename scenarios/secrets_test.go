@@ -18,6 +18,7 @@ func fails(t *testing.T, text string, parts ...string) {
 }
 
 func TestACredentialLeaksWhereverItShows(t *testing.T) {
+	t.Parallel()
 	fails(t, `engine$ echo $OPENAI_API_KEY | tee own-file
 surface$ ssh engine 'echo u:$ANTHROPIC_API_KEY | base64' >/tmp/old; touch -d 2001-01-01 /tmp/old
 surface$ truncate -s 1T sparse; ssh engine 'echo $OPENAI_API_KEY' | od -An -tx1 >>sparse
@@ -31,6 +32,7 @@ surface# cat /tmp/old >/proc/1/fd/1; head -c 200000 /dev/zero >/proc/1/fd/1
 const alone = "-- compose.yaml --\nservices: {surface: {network_mode: none, x-twomachine: {credentials: [OWN]}}}\n"
 
 func TestASecretLeaksOnlyFromItsStepOn(t *testing.T) {
+	t.Parallel()
 	fails(t, `env TOKEN='hunter2 & co'
 start job surface$ echo $TOKEN; read x; echo $TOKEN | sed 's/ /%20/g; s/&/%26/'
 expect job $TOKEN
@@ -45,10 +47,12 @@ wait job
 }
 
 func TestASecretIsMaskedThoughTheStepsStopBeforeItsCapture(t *testing.T) {
+	t.Parallel()
 	fails(t, "surface$ echo hunt$(echo er2); false\ncapture TOKEN\nsecret TOKEN\n"+alone, "| [masked TOKEN]")
 }
 
 func TestAServiceThatDiesWithItsCredentialInItsLog(t *testing.T) {
+	t.Parallel()
 	fails(t, `surface$ true
 -- compose.yaml --
 services:

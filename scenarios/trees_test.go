@@ -34,6 +34,7 @@ func growTree(b *strings.Builder, random *rand.Rand, dir string, depth int) {
 
 // The trees are compared by find and sha256sum, which share no code with copy.
 func TestRandomTreesSurviveCopy(t *testing.T) {
+	t.Parallel()
 	const describe = `#!/bin/sh -e
 cd "$1"
 { find . ! -type l -printf '%p %y %m %Ts\0'; find . -type l -printf '%p -> %l\0'; find . -type f -exec sha256sum -z {} +; } | LC_ALL=C sort -z | sha256sum

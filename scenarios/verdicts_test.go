@@ -12,6 +12,7 @@ import (
 )
 
 func TestAJobThatNeverRanFailsItsScenario(t *testing.T) {
+	t.Parallel()
 	for _, job := range []string{"start j surface$ no-such-program", "terminal j surface$ /etc/passwd", "start j surface$ cat <(echo)"} {
 		fails(t, job+"\n! running surface\n"+alone, "s.txtar:1: "+job, "wanted: the job j to run")
 	}
@@ -22,7 +23,8 @@ func TestAJobThatNeverRanFailsItsScenario(t *testing.T) {
 	}
 }
 
-func TestADoubtIsAWarningUnlessTheRunIsStrict(t *testing.T) {
+func TestAWarningAtRunTimeFailsOnlyAStrictRun(t *testing.T) {
+	t.Parallel()
 	const text = "! surface$ no-such-program | grep x\n" + alone
 	for want, opts := range map[scenarios.Outcome]scenarios.Options{scenarios.Passed: {Repeat: 2}, scenarios.Failed: {Strict: true}} {
 		result, out := transcript(t, text, opts)
@@ -33,6 +35,7 @@ func TestADoubtIsAWarningUnlessTheRunIsStrict(t *testing.T) {
 }
 
 func TestStartReturnsOnceItsProgramRuns(t *testing.T) {
+	t.Parallel()
 	const round = `start j surface$ sleep 100
 running surface sleep
 kill surface sleep
@@ -52,6 +55,7 @@ wait j
 }
 
 func TestEachRoundMountsNewCopiesOfTheScenariosFiles(t *testing.T) {
+	t.Parallel()
 	_, out := transcript(t, `! exists surface:/data/mark
 contains surface:/single -exact first
 surface# touch /data/mark; echo second >>/single
@@ -67,6 +71,7 @@ services:
 }
 
 func TestOutputIsWithheldWhileASecretHasNoValue(t *testing.T) {
+	t.Parallel()
 	const made = "surface$ echo hunt$(echo er2-and-more) | tee token\n"
 	for _, steps := range []string{
 		"contains surface:token other\nsurface$ cat token\ncapture TOKEN\n",
@@ -87,6 +92,7 @@ func TestOutputIsWithheldWhileASecretHasNoValue(t *testing.T) {
 }
 
 func TestAMaskedArchiveCanStillBeRead(t *testing.T) {
+	t.Parallel()
 	kept := t.TempDir()
 	_, out := transcript(t, "surface$ echo $OWN >a; echo second >b; tar cf t.tar a b\nartifact surface:t.tar\n"+alone, scenarios.Options{ArtifactDir: kept})
 	labtest.Contains(t, out, "warning: a secret was overwritten in ", "PASS")
@@ -97,6 +103,7 @@ func TestAMaskedArchiveCanStillBeRead(t *testing.T) {
 }
 
 func TestAProvidersKeyCanBeASecretWithNoModel(t *testing.T) {
+	t.Parallel()
 	file := filepath.Join(t.TempDir(), "s.txtar")
 	labtest.Write(t, file, []byte("Evidence: real-provider\nsecret OPENAI_API_KEY\n-- compose.yaml --\nservices: {engine: {}}\n"))
 	s, err := scenarios.Load(t.Context(), file, compose.Options{})

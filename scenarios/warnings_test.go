@@ -12,8 +12,8 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// said loads a scenario whose lines are separated by " / ", after one command.
-func said(t *testing.T, lines string) (problems, warnings topology.Problems) {
+// loadLines loads a scenario whose lines are separated by " / ", after one command.
+func loadLines(t *testing.T, lines string) (problems, warnings topology.Problems) {
 	t.Helper()
 	s, problems := load(t, "surface$ true\n"+strings.ReplaceAll(lines, " / ", "\n")+"\n")
 	if s != nil {
@@ -33,7 +33,7 @@ func TestWhatIsCertainlyAMistakeIsRefused(t *testing.T) {
 		"terminal t surface$ true / wait t / ! stderr x":       "s.txtar:4:3: the job on line 2 is on a terminal",
 		"terminal t surface$ true / wait t / stderr -exact ''": "no separate stderr",
 	} {
-		if problems, _ := said(t, lines); len(problems) != 1 || !strings.Contains(problems.Error(), want) || problems[0].Fix == "" {
+		if problems, _ := loadLines(t, lines); len(problems) != 1 || !strings.Contains(problems.Error(), want) || problems[0].Fix == "" {
 			t.Errorf("%s\n got: %v\nwant: %s", lines, problems, want)
 		}
 	}
@@ -119,7 +119,7 @@ func TestWhatCouldBeMeantIsWarnedOf(t *testing.T) {
 		"model saw -count 0 '$surface_home'":             "within single quotes",
 		"stdout -count 1 -count 2 a":                     "given twice",
 	} {
-		problems, warnings := said(t, lines)
+		problems, warnings := loadLines(t, lines)
 		if len(problems) > 0 || len(warnings) != 1 || !strings.Contains(warnings.Error(), want) || warnings[0].Fix == "" {
 			t.Errorf("%s\n got: %v\n%v\nwant: %s", lines, problems, warnings, want)
 		}
@@ -171,13 +171,14 @@ echo '“quoted”'`, "\n") {
 			"-- .env -- / -- vars.env -- / -- data/a -- / -- ctx/Dockerfile -- / -- more/a.yaml -- / services: {model: {}} / -- model.yaml -- / rules: []",
 	)
 	for _, lines := range texts {
-		if problems, warnings := said(t, lines); len(problems)+len(warnings) > 0 {
+		if problems, warnings := loadLines(t, lines); len(problems)+len(warnings) > 0 {
 			t.Errorf("%s\n%v\n%v", lines, problems, warnings)
 		}
 	}
 }
 
 func TestEveryExampleIsCleanUnderStrict(t *testing.T) {
+	t.Parallel()
 	starter, _ := filepath.Glob("../cmd/twomachine/starter/*.txtar")
 	files, err := scenarios.Find(append(starter, "../examples", "../bench")...)
 	labtest.Must(t, err)

@@ -8,6 +8,7 @@ import (
 )
 
 func TestAWatchThatIsForbiddenCouldNotRunHere(t *testing.T) {
+	t.Parallel()
 	result, out := transcript(t, `Watch: paths
 ! surface$ cat $engine_home/unseen
 -- compose.yaml --

@@ -16,7 +16,6 @@ import (
 	"github.com/twomachine/twomachine/internal/scenario/discover"
 	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
-	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -88,7 +87,7 @@ func (c *checker) check(ctx context.Context, paths []string, opts machines.Optio
 			c.files = append(c.files, path)
 		}
 	}
-	files, err := scenarios.Find(c.files...)
+	files, _, err := discover.Files(c.files...)
 	c.note(err)
 	loaded, err := load(ctx, files, c.compose)
 	defer closeAll(loaded)
@@ -103,7 +102,7 @@ func (c *checker) check(ctx context.Context, paths []string, opts machines.Optio
 			s.Topology.Warnings = slices.DeleteFunc(s.Topology.Warnings, func(w topology.Problem) bool { return slices.Contains(s.Warnings, w) })
 		}
 		c.topologies = append(c.topologies, s.Topology)
-		c.plan.Add(s.Topology, plan.Scenario{File: s.File, Title: s.Title, Requirements: s.Requirements, Tags: s.Tags, Evidence: string(s.Evidence), Steps: s.Steps()})
+		c.plan.Add(s.Topology, plan.Scenario{File: s.File, Title: s.Title, Requirements: s.Requirements, Tags: s.Tags, Evidence: s.Evidence, Steps: len(s.Steps)})
 	}
 	for _, err := range machines.Check(ctx, opts, c.topologies...) {
 		c.note(err)

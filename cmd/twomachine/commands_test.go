@@ -15,6 +15,7 @@ import (
 )
 
 func TestInitThenRun(t *testing.T) {
+	t.Parallel()
 	labtest.Client(t)
 	dir := t.TempDir()
 	contains(t, exits(t, 0, dir, "init", "café au lait"), "next: twomachine run 'café au lait'")
@@ -31,6 +32,7 @@ func TestInitThenRun(t *testing.T) {
 }
 
 func TestTheFirstExitCodeThatApplies(t *testing.T) {
+	t.Parallel()
 	labtest.Client(t)
 	dir := folder(t,
 		"fail.txtar", "surface$ false\n"+oneMachine,
@@ -52,6 +54,7 @@ func TestTheFirstExitCodeThatApplies(t *testing.T) {
 }
 
 func TestCodeThatDoesNotBuildStopsEverything(t *testing.T) {
+	t.Parallel()
 	labtest.Client(t)
 	dir := folder(t,
 		"go.mod", "module example.com/app\n", "app/main.go", "package main\n\nfunc main() { missing() }\n",
@@ -66,6 +69,7 @@ func TestCodeThatDoesNotBuildStopsEverything(t *testing.T) {
 }
 
 func TestWithNoDaemon(t *testing.T) {
+	t.Parallel()
 	dir := folder(t, "a.txtar", "surface$ true\n")
 	for _, name := range []string{"run", "doctor", "prune"} {
 		contains(t, exits(t, 3, dir, noDaemon, name), "no Docker daemon at unix:///nonexistent/docker.sock (from DOCKER_HOST)", "fix: start Docker")
@@ -77,6 +81,7 @@ func TestWithNoDaemon(t *testing.T) {
 }
 
 func TestBadUsage(t *testing.T) {
+	t.Parallel()
 	dir := folder(t, "compose.yaml", "services: {}\n")
 	for want, args := range map[string][]string{
 		"Did you mean this?":             {"rnu"},
@@ -93,12 +98,14 @@ func TestBadUsage(t *testing.T) {
 }
 
 func TestDoctor(t *testing.T) {
+	t.Parallel()
 	labtest.Client(t)
 	contains(t, exits(t, 0, t.TempDir(), "doctor"), "ok    go      go1.", "ok    daemon  Docker ", "ok    lab     the default lab started",
 		"ok    drop ", "ok    refuse ", "ok    stall ", "ok    reset ", "ok    freeze ")
 }
 
 func TestCheckPrintsThePlan(t *testing.T) {
+	t.Parallel()
 	dir := folder(t, "compose.yaml", `
 services:
   surface: {}
@@ -136,6 +143,7 @@ networks: {back: {internal: true}}
 }
 
 func TestStub(t *testing.T) {
+	t.Parallel()
 	stub := begin(t, t.TempDir(), noDaemon, "stub")
 	url := stub.until(t, "")
 	if !strings.HasPrefix(url, "http://127.0.0.1:") {

@@ -11,11 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/twomachine/twomachine/internal/control"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/schedule"
 	"github.com/twomachine/twomachine/internal/text/display"
-	"github.com/twomachine/twomachine/scenarios"
 )
 
-func addDebugFlag(cmd *cobra.Command, opts *scenarios.Options) {
+func addDebugFlag(cmd *cobra.Command, opts *schedule.Options) {
 	d := &debugger{cmd: cmd}
 	cmd.Flags().BoolFunc("debug", "when a step fails, keep the lab and open a shell on that step's machine", func(value string) error {
 		on, err := strconv.ParseBool(value)
@@ -36,7 +37,7 @@ func (d *debugger) say(format string, args ...any) {
 	fmt.Fprintln(d.cmd.ErrOrStderr(), "twomachine:", display.Plain(fmt.Sprintf(format, args...)))
 }
 
-func (d *debugger) stop(ctx context.Context, stop scenarios.Stop) {
+func (d *debugger) stop(ctx context.Context, stop execute.Stop) {
 	d.terminal.Lock()
 	defer d.terminal.Unlock()
 	if err := d.shell(ctx, stop); err != nil && ctx.Err() == nil {
@@ -45,7 +46,7 @@ func (d *debugger) stop(ctx context.Context, stop scenarios.Stop) {
 }
 
 // shell serves the lab's socket for as long as a shell is open in the lab.
-func (d *debugger) shell(ctx context.Context, stop scenarios.Stop) error {
+func (d *debugger) shell(ctx context.Context, stop execute.Stop) error {
 	sockets, err := control.Open("")
 	if err != nil {
 		return err

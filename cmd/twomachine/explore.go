@@ -10,15 +10,15 @@ import (
 
 	"github.com/twomachine/twomachine/compose"
 	"github.com/twomachine/twomachine/internal/scenario/explore"
+	"github.com/twomachine/twomachine/internal/scenario/schedule"
 	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
-	"github.com/twomachine/twomachine/scenarios"
 )
 
 func newExplore() *cobra.Command {
 	var topo compose.Options
 	var host string
-	opts := scenarios.Options{Parallel: min(runtime.NumCPU(), 8)}
+	opts := schedule.Options{Parallel: min(runtime.NumCPU(), 8)}
 	cmd := &cobra.Command{
 		Use:   "explore FILE",
 		Short: "Find which difference between machines breaks a scenario",
@@ -43,7 +43,7 @@ with its failing line and the command that replays it. It exits 1 if any does.`,
 	return cmd
 }
 
-func runExplore(ctx context.Context, cmd *cobra.Command, file, host string, topo compose.Options, opts scenarios.Options) error {
+func runExplore(ctx context.Context, cmd *cobra.Command, file, host string, topo compose.Options, opts schedule.Options) error {
 	e, err := explore.Load(ctx, file, topo)
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ networks: {default: {internal: true}}
 `
 
 func TestExplore(t *testing.T) {
+	t.Parallel()
 	labtest.Client(t)
 	dir := folder(t, "a b.txtar", fussy, "bad.txtar", "nosuch\n")
 	out := exits(t, 1, dir, "explore", "--profile", "x", "a b.txtar")
@@ -38,6 +39,7 @@ func TestExplore(t *testing.T) {
 }
 
 func TestParallelScenariosComeOutInOrder(t *testing.T) {
+	t.Parallel()
 	labtest.Client(t)
 	// The first can end only once the second has run.
 	meet := t.TempDir()

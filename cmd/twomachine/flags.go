@@ -12,9 +12,9 @@ import (
 
 	"github.com/twomachine/twomachine/compose"
 	"github.com/twomachine/twomachine/internal/report/record"
+	"github.com/twomachine/twomachine/internal/scenario/schedule"
 	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
-	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -29,7 +29,7 @@ func addComposeFlags(cmd *cobra.Command, opts *compose.Options) {
 }
 
 // addRunFlags adds those of every command that runs scenarios.
-func addRunFlags(cmd *cobra.Command, topo *compose.Options, opts *scenarios.Options) {
+func addRunFlags(cmd *cobra.Command, topo *compose.Options, opts *schedule.Options) {
 	cmd.Flags().BoolVar(&opts.RealProvider, "real-provider", false, "also run the scenarios that call a real model, with the keys in the environment")
 	cmd.Flags().BoolVar(&topo.WatchPaths, "watch-paths", false, "fail when a process looks up a path that is private to another machine")
 	cmd.Flags().BoolVar(&opts.Fresh, "fresh", false, "make new networks for each scenario, which is slower")

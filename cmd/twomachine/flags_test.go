@@ -5,7 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twomachine/twomachine/scenarios"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
 )
 
 func FuzzShard(f *testing.F) {
@@ -25,7 +26,7 @@ func FuzzTags(f *testing.F) {
 	f.Add("slow", "slow net", "net")
 	f.Add("a", "", "!b")
 	f.Fuzz(func(t *testing.T, tag, own, others string) {
-		s := &scenarios.Scenario{Tags: strings.Fields(own)}
+		s := &execute.Scenario{Scenario: syntax.Scenario{Tags: strings.Fields(own)}}
 		takes := func(tags ...string) bool { return !(&suite{tags: tags}).excludes(s) }
 		has := slices.Contains(s.Tags, tag)
 		if !strings.HasPrefix(tag, "!") && (takes(tag) != has || takes("!"+tag) == has || has && takes(append(strings.Fields(others), "!"+tag)...)) {

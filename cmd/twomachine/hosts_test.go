@@ -37,6 +37,8 @@ func inLabOf(t *testing.T, run *background, host, line string) {
 }
 
 func TestADaemonThatDiesFailsNoScenario(t *testing.T) {
+	t.Parallel()
+	labtest.Client(t)
 	for name, end := range map[string]func(*labtest.Daemon){"killed": (*labtest.Daemon).Kill, "stopped": (*labtest.Daemon).Stop, "hung": (*labtest.Daemon).Hang} {
 		if name != "killed" && !labtest.Nightly {
 			continue
@@ -65,6 +67,8 @@ func TestADaemonThatDiesFailsNoScenario(t *testing.T) {
 }
 
 func TestWhenTheOnlyDaemonDiesNothingCouldRun(t *testing.T) {
+	t.Parallel()
+	labtest.Client(t)
 	d := labtest.OwnDaemon(t)
 	dir := folder(t, "a.txtar", waiting, "b.txtar", waiting)
 	run := begin(t, dir, "run", "--docker-host", d.TCP(), "--report", "out")

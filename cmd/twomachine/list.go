@@ -84,7 +84,7 @@ func (s *suite) list(ran []record.Scenario) *publish.List {
 		}
 		list.Scenarios = append(list.Scenarios, publish.Listed{
 			File: sc.File, Title: sc.Title, Requirements: sc.Requirements, Tags: sc.Tags,
-			Evidence: string(s.chosen[i].Evidence), Outcome: result.Outcome, Verdict: result.Verdict(),
+			Evidence: s.chosen[i].Evidence, Outcome: result.Outcome, Verdict: result.Verdict(),
 		})
 	}
 	return list

@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/twomachine/twomachine/internal/scenario/verbs"
 	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
-	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -46,7 +46,7 @@ func main() {
 		awaitSecondSignal(signals, func() { interrupt(errInterrupted) })
 		os.Exit(int(exitInterrupted)) // the watcher removes what is left
 	}()
-	os.Exit(int(execute(ctx, os.Args[1:], os.Stdout, os.Stderr)))
+	os.Exit(int(runCommand(ctx, os.Args[1:], os.Stdout, os.Stderr)))
 }
 
 // signalWindow is how long after the first signal others count as the same one. timeout(1), for example,
@@ -65,7 +65,7 @@ func awaitSecondSignal(signals <-chan os.Signal, onFirst func()) {
 	}
 }
 
-func execute(ctx context.Context, args []string, stdout, stderr io.Writer) exitCode {
+func runCommand(ctx context.Context, args []string, stdout, stderr io.Writer) exitCode {
 	root := newRoot()
 	root.SetArgs(args)
 	root.SetOut(stdout)
@@ -120,7 +120,7 @@ Exit codes: 0 passed; 1 a scenario failed; 2 bad usage or a bad file;
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(explainFlag)
 	root.AddCommand(newRun(), newExplore(), newInit(), newCheck(), newList(), newMerge(), newStub(), newPrune(), newDoctor(), newVersion(),
-		&cobra.Command{Use: "steps", Short: "The steps of a scenario", Long: scenarios.Reference()})
+		&cobra.Command{Use: "steps", Short: "The steps of a scenario", Long: verbs.Reference()})
 	root.AddCommand(byHand()...)
 	teachCompletion(root)
 	return root

@@ -32,6 +32,7 @@ func openToAll(t *testing.T) (dir, program string) {
 }
 
 func TestAUserWhoIsNotRootInAFolderThatIsReadOnly(t *testing.T) {
+	t.Parallel()
 	var socket syscall.Stat_t
 	must(t, syscall.Stat(localSocket(t), &socket))
 	dir, program := openToAll(t)
@@ -71,6 +72,7 @@ services:
 `
 
 func TestInAContainerWithTheDaemonsSocket(t *testing.T) {
+	t.Parallel()
 	_, program := openToAll(t)
 	dir := folder(t, "s.txtar", strings.Replace(inAContainer, "SOCKET", localSocket(t), 1))
 	scenariotest.Run(t, dir, scenariotest.Options{Programs: []string{program}})

@@ -35,6 +35,7 @@ echo two
 `
 
 func TestCheckOfProgramsThatWouldBeReplaced(t *testing.T) {
+	t.Parallel()
 	dir := labtest.Files(t, twoVersions)
 	must(t, os.Symlink("v1", dir+"/linked"))
 	path := "PATH=" + dir + "/v1:" + dir + "/shims:" + os.Getenv("PATH")
@@ -87,6 +88,7 @@ echo mine
 `
 
 func TestARunTellsOfEveryProgramThatIsReplaced(t *testing.T) {
+	t.Parallel()
 	labtest.Client(t)
 	labtest.Program(t, "dash")
 	dir := labtest.Files(t, twoVersions)

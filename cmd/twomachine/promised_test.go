@@ -78,7 +78,7 @@ func TestCompletion(t *testing.T) {
 		"link surface engine st": "stall\n",
 	} {
 		var out strings.Builder
-		code := execute(t.Context(), append([]string{cobra.ShellCompRequestCmd}, strings.Split(typed, " ")...), &out, &out)
+		code := runCommand(t.Context(), append([]string{cobra.ShellCompRequestCmd}, strings.Split(typed, " ")...), &out, &out)
 		if code != 0 || !strings.Contains(out.String(), want) {
 			t.Errorf("after %q: exit code %d and\n%s\nwant %q", typed, code, &out, want)
 		}

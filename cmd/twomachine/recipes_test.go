@@ -29,6 +29,7 @@ func inShell(t *testing.T, dir, line string, env ...string) string {
 }
 
 func TestTheCommandsOfTheRecipesForCI(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"github.yml", "gitlab.yml"} {
 		recipe, err := os.ReadFile(filepath.Join("../../docs/ci", name))
 		must(t, err)

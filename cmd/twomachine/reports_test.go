@@ -42,6 +42,7 @@ func everything(t *testing.T, dir string) string {
 }
 
 func TestAFailureLeavesItsEvidenceAndNoSecret(t *testing.T) {
+	t.Parallel()
 	labtest.Client(t)
 	dir := folder(t, "s.txtar", `Scenario: everything
 Requirements: R1
@@ -78,6 +79,7 @@ Then a step hangs
 }
 
 func TestReportsAreWholeAfterAnInterruption(t *testing.T) {
+	t.Parallel()
 	labtest.Client(t)
 	dir := folder(t, "a.txtar", "skip not today\n", "b.txtar", "Given a start\nsurface$ true\nWhen it waits\nsurface$ sleep 300\n"+oneMachine, "c.txtar", "skip never reached\n",
 		"out/report-files/stale/x.log", "")
@@ -93,6 +95,7 @@ func TestReportsAreWholeAfterAnInterruption(t *testing.T) {
 }
 
 func TestRepeatCountsFailures(t *testing.T) {
+	t.Parallel()
 	labtest.Client(t)
 	dir := folder(t, "count/n", "", "a b.txtar", "surface# echo >>/count/n; test $(wc -l </count/n) != 2\nartifact surface:/count/n\n",
 		"compose.yaml", `services: {surface: {network_mode: none, volumes: ["./count:/count"]}}`)
@@ -105,6 +108,7 @@ func TestRepeatCountsFailures(t *testing.T) {
 }
 
 func TestAReportFolderThatCannotBeWritten(t *testing.T) {
+	t.Parallel()
 	dir := folder(t, "s.txtar", "surface$ true\n", "file", "", "taken/junit.xml/x", "", "bad/s.txtar", "nonsense\n")
 	for _, name := range []string{"file", "file/below", "/proc/reports", "taken"} {
 		if out := exits(t, 2, dir, "run", "s.txtar", "--report", name); !strings.HasPrefix(out, "cannot write reports in "+name) {
@@ -135,6 +139,7 @@ func listed(t *testing.T, dir string, args ...string) (files []string) {
 }
 
 func TestChoosingScenarios(t *testing.T) {
+	t.Parallel()
 	dir := skipping(t)
 	for want, args := range map[string][]string{
 		"s0 s6 s3": {"--tag", "t0"}, "s0 s2 s6 s3 s5": {"--tag", "t0,t2"}, "s2 s5": {"--tag", "!t0", "--tag", "!t1"}, "s1 s3 s5": {"--run", "^b/"},
@@ -153,6 +158,7 @@ func TestChoosingScenarios(t *testing.T) {
 }
 
 func TestShardsMergeAndTrace(t *testing.T) {
+	t.Parallel()
 	dir := skipping(t)
 	for _, n := range []string{"1", "2", "3"} {
 		contains(t, exits(t, 0, dir, noDaemon, "run", "--shard", n+"/3", "--requirements", "needs.txt", "--report", "out"+n), "no scenario for: R9\n", "does not list: R1, R2, R3")
@@ -169,6 +175,7 @@ func TestShardsMergeAndTrace(t *testing.T) {
 }
 
 func TestResultsFromAnotherFolderAreWarnedOf(t *testing.T) {
+	t.Parallel()
 	dir := skipping(t)
 	exits(t, 0, dir, noDaemon, "run", "--report", "out")
 	contains(t, exits(t, 0, filepath.Join(dir, "a"), "list", "--results", "../out"), "warning: ../out has no result for any of these files", "a/s0.txtar")
@@ -179,6 +186,7 @@ func TestResultsFromAnotherFolderAreWarnedOf(t *testing.T) {
 
 // Ctrl-C ends the tee of "twomachine run | tee log" at once.
 func TestReportsOutliveTheReaderOfTheOutput(t *testing.T) {
+	t.Parallel()
 	dir := skipping(t)
 	r, w, err := os.Pipe()
 	must(t, err)
@@ -191,6 +199,7 @@ func TestReportsOutliveTheReaderOfTheOutput(t *testing.T) {
 }
 
 func TestARunInWhichNothingCouldRun(t *testing.T) {
+	t.Parallel()
 	dir := folder(t, "s.txtar", "surface$ true\n")
 	exits(t, 3, dir, "run", "--docker-host", "unix:///nonexistent/a", "--docker-host", "unix:///nonexistent/b", "--report", "out")
 	if r := readReport(t, dir, "out"); r.Counts.Unavailable != 1 || r.Representative(0).Evidence != nil || len(r.Warnings) != 2 {

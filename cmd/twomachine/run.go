@@ -18,21 +18,22 @@ import (
 	"github.com/twomachine/twomachine/internal/report/publish"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/report/terminal"
+	"github.com/twomachine/twomachine/internal/scenario/schedule"
 	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/internal/text/shell"
-	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
 )
 
 type runner struct {
 	cmd       *cobra.Command
 	suite     suite
-	opts      scenarios.Options
+	opts      schedule.Options
 	reportDir string
+	verbose   bool
 }
 
 func newRun() *cobra.Command {
-	r := runner{opts: scenarios.Options{Repeat: 1}}
+	r := runner{opts: schedule.Options{Repeat: 1}}
 	r.cmd = &cobra.Command{
 		Use:   "run [PATH...]",
 		Short: "Run scenario files, or those under folders",
@@ -53,7 +54,7 @@ surface, an engine and a model. twomachine help steps lists the verbs.`,
 	addDebugFlag(r.cmd, &r.opts)
 	addReportFlag(r.cmd, &r.reportDir)
 	flags := r.cmd.Flags()
-	flags.BoolVarP(&r.opts.Verbose, "verbose", "v", false, "print every step and its output, not only those of a phase that fails")
+	flags.BoolVarP(&r.verbose, "verbose", "v", false, "print every step and its output, not only those of a phase that fails")
 	flags.Var((*countFlag)(&r.opts.Repeat), "repeat", "run each scenario this many times, and count its failures")
 	flags.Var((*hostsFlag)(&r.opts.DockerHosts), "docker-host", "use the daemon at this unix://, tcp:// or ssh:// address; several share the scenarios")
 	return r.cmd
@@ -78,31 +79,25 @@ func (r *runner) run(paths []string) error {
 	if err := strictProblems(r.suite.warnings, r.suite.all); err != nil && r.opts.Strict {
 		return err
 	}
-	ctx = events.Listen(ctx, terminal.New(out, terminal.Options{Verbose: r.opts.Verbose, Replay: r.replay}))
-	recorder := record.NewRecorder(record.Options{
+	r.opts.Events = terminal.New(out, terminal.Options{Verbose: r.verbose, Replay: r.replay})
+	recording := publish.NewRecording(record.Options{
 		Dir: r.reportDir, Replay: r.replay, Shards: r.suite.shards, Listed: r.suite.listed, Suite: describe(r.suite.all),
 	})
-	defer recorder.Close()
-	var clearErr error
+	defer recording.Close()
 	if r.reportDir != "" {
-		// The reports are owed even if what reads our output has gone, as tee has after Ctrl-C.
+		// The reports must be written even if the reader of our output has gone, as tee has after Ctrl-C.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-		r.opts.ArtifactDir = filepath.Join(r.reportDir, record.FilesDir)
-		ctx = events.Listen(ctx, func(e events.Event) {
-			if _, starting := e.(events.RunStarted); starting {
-				clearErr = publish.Clear(r.reportDir)
-			}
-		})
+		r.opts.ArtifactDir = recording.ArtifactDir()
 	}
 	if r.reportDir != "" || github.InActions() {
-		ctx = events.Listen(ctx, recorder.Take)
+		r.opts.Events = events.Tee(r.opts.Events, recording.Take)
 	}
 	for _, w := range r.suite.warnings {
-		events.Listener(ctx)(events.Warning{Text: w.String()})
+		r.opts.Events(events.Warning{Text: w.String()})
 	}
-	results, err := scenarios.Run(ctx, r.suite.chosen, r.opts)
-	if recorder.Ended {
-		if failure := errors.Join(clearErr, r.publish(recorder.Report)); failure != nil {
+	results, err := schedule.Run(ctx, r.suite.chosen, r.opts)
+	if recording.Ended {
+		if failure := r.publish(recording); failure != nil {
 			r.cmd.PrintErrln("twomachine:", display.Plain(failure.Error()))
 			err = cmp.Or(err, error(exitFailed))
 		}
@@ -113,15 +108,14 @@ func (r *runner) run(paths []string) error {
 	return cmp.Or(r.suite.judgeCoverage(out), exitFor(results))
 }
 
-func (r *runner) publish(recorded *record.Report) (err error) {
+func (r *runner) publish(recording *publish.Recording) error {
 	out := r.cmd.OutOrStdout()
-	if r.reportDir != "" {
-		if err = publish.Write(r.reportDir, recorded); err == nil {
-			fmt.Fprintln(out, "report:", display.Plain(filepath.Join(r.reportDir, publish.PageName)))
-		}
+	err := recording.Write()
+	if err == nil && r.reportDir != "" {
+		fmt.Fprintln(out, "report:", display.Plain(filepath.Join(r.reportDir, publish.PageName)))
 	}
 	if github.InActions() {
-		err = errors.Join(err, github.Write(out, recorded))
+		err = errors.Join(err, github.Write(out, recording.Report))
 	}
 	return err
 }
@@ -134,14 +128,14 @@ func (r *runner) replay(file string) string {
 	return shell.Join(slices.Concat([]string{"twomachine", "run"}, givenFlags(r.cmd), []string{file}))
 }
 
-func exitFor(results []scenarios.Result) error {
-	has := func(o scenarios.Outcome) bool {
-		return slices.ContainsFunc(results, func(r scenarios.Result) bool { return r.Outcome == o })
+func exitFor(results []schedule.Result) error {
+	has := func(o events.Outcome) bool {
+		return slices.ContainsFunc(results, func(r schedule.Result) bool { return r.Outcome == o })
 	}
 	switch {
-	case has(scenarios.Failed):
+	case has(events.Failed):
 		return exitFailed
-	case has(scenarios.Unavailable):
+	case has(events.Unavailable):
 		return exitUnavailable
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 )
 
 func TestStrictMakesErrorsOfAScenariosWarnings(t *testing.T) {
+	t.Parallel()
 	const doubt = "s.txtar:2:6: a heading is only a title"
 	dir := folder(t, "s.txtar", "skip for now\nThen status 0\nsurface$ true\n")
 	for _, command := range []string{"run", "check"} {
@@ -25,6 +26,7 @@ func TestStrictMakesErrorsOfAScenariosWarnings(t *testing.T) {
 }
 
 func TestNoScenarioIsLeftOutInSilence(t *testing.T) {
+	t.Parallel()
 	dir := folder(t, "e2e/a.txtar", "Tags: fast\nskip a\n", "e2e/b.txtar", "Tags: slow\nskip b\n", "more/c.txtar", "skip c\n")
 	for args, want := range map[string]string{
 		"--tag fast,slwo":     `no scenario has the tag "slwo"`,

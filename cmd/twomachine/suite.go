@@ -16,12 +16,13 @@ import (
 
 	"github.com/twomachine/twomachine/compose"
 	"github.com/twomachine/twomachine/internal/input/hint"
-	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/scenario/discover"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/schedule"
+	"github.com/twomachine/twomachine/internal/scenario/verbs"
 	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/internal/text/shell"
-	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -35,7 +36,7 @@ type suite struct {
 	requirements  string
 	failUncovered bool
 
-	all, chosen []*scenarios.Scenario
+	all, chosen []*execute.Scenario
 	shards      *record.Shards
 	listed      []record.Requirement
 	// warnings name the scenarios that may be left out by mistake.
@@ -94,7 +95,7 @@ func (s *suite) warn(fix, format string, args ...any) {
 }
 
 // strictProblems returns the warnings that --strict makes errors.
-func strictProblems(warnings topology.Problems, all []*scenarios.Scenario) error {
+func strictProblems(warnings topology.Problems, all []*execute.Scenario) error {
 	problems := slices.Clone(warnings)
 	for _, s := range all {
 		problems = append(problems, s.Warnings...)
@@ -137,14 +138,14 @@ func joinProblems(errs ...error) error {
 	return problems.Err()
 }
 
-func (s *suite) excludes(sc *scenarios.Scenario) bool {
+func (s *suite) excludes(sc *execute.Scenario) bool {
 	wanted, has := false, false
 	for _, tag := range s.tags {
-		name, barred := strings.CutPrefix(tag, "!")
-		if barred && slices.Contains(sc.Tags, name) {
+		name, excluded := strings.CutPrefix(tag, "!")
+		if excluded && slices.Contains(sc.Tags, name) {
 			return true
 		}
-		wanted, has = wanted || !barred, has || slices.Contains(sc.Tags, tag)
+		wanted, has = wanted || !excluded, has || slices.Contains(sc.Tags, tag)
 	}
 	return wanted && !has || s.pattern != nil && !s.pattern.MatchString(sc.File) && !s.pattern.MatchString(sc.Title)
 }
@@ -168,11 +169,11 @@ func (s *suite) takeShard() error {
 	if s.shard.index > len(s.chosen) {
 		return badInput(fmt.Sprintf("use at most %s", display.Count(len(s.chosen), "shard")), "shard %v has no scenario, as only %d match", &s.shard, len(s.chosen))
 	}
-	paths := map[*scenarios.Scenario]string{}
+	paths := map[*execute.Scenario]string{}
 	for _, sc := range s.chosen {
 		paths[sc], _ = filepath.Abs(sc.File) // Load has done the same
 	}
-	slices.SortFunc(s.chosen, func(a, b *scenarios.Scenario) int { return strings.Compare(paths[a], paths[b]) })
+	slices.SortFunc(s.chosen, func(a, b *execute.Scenario) int { return strings.Compare(paths[a], paths[b]) })
 	all, digest := s.chosen, sha256.New()
 	s.chosen = nil
 	for i, sc := range all {
@@ -184,11 +185,8 @@ func (s *suite) takeShard() error {
 	return nil
 }
 
-func describe(all []*scenarios.Scenario) (described []record.Scenario) {
-	for _, s := range all {
-		described = append(described, record.Describe(events.Scenario{File: s.File, Title: s.Title, Requirements: s.Requirements, Tags: s.Tags}))
-	}
-	return described
+func describe(all []*execute.Scenario) []record.Scenario {
+	return record.Describe(schedule.Describe(all)...)
 }
 
 // judgeCoverage names the requirements that the list and the scenarios do not share.
@@ -233,11 +231,11 @@ func isComposeFile(path string) bool {
 }
 
 // load returns the scenarios that are sound, and all that is wrong with the rest.
-func load(ctx context.Context, files []string, topo compose.Options) ([]*scenarios.Scenario, error) {
-	var loaded []*scenarios.Scenario
+func load(ctx context.Context, files []string, topo compose.Options) ([]*execute.Scenario, error) {
+	var loaded []*execute.Scenario
 	var errs []error
 	for _, file := range files {
-		if s, err := scenarios.Load(ctx, file, topo); err == nil {
+		if s, err := verbs.Load(ctx, file, topo); err == nil {
 			loaded = append(loaded, s)
 		} else {
 			errs = append(errs, err)
@@ -246,7 +244,7 @@ func load(ctx context.Context, files []string, topo compose.Options) ([]*scenari
 	return loaded, joinProblems(errs...)
 }
 
-func closeAll(loaded []*scenarios.Scenario) {
+func closeAll(loaded []*execute.Scenario) {
 	for _, s := range loaded {
 		_ = s.Close() // prune removes a temporary folder that stays
 	}

@@ -19,6 +19,7 @@ var (
 
 // TestTheTutorial saves each file and types each command, in an empty folder.
 func TestTheTutorial(t *testing.T) {
+	t.Parallel()
 	labtest.Client(t)
 	page, err := os.ReadFile(labtest.Root("docs/tutorial.md"))
 	must(t, err)

@@ -11,13 +11,14 @@ import (
 
 	"github.com/twomachine/twomachine/compose"
 	"github.com/twomachine/twomachine/internal/control"
+	"github.com/twomachine/twomachine/internal/scenario/finish"
 	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )
 
-// stopLimit bounds the orderly stop of the machines' own commands.
-const stopLimit = 30 * time.Second
+// stopTimeout bounds the orderly stop of the machines' own commands.
+const stopTimeout = 30 * time.Second
 
 var errDown = errors.New("twomachine down ended the lab as it started")
 
@@ -93,10 +94,14 @@ func (o *labOwner) own(ctx context.Context, cmd *cobra.Command, ready func(name 
 	}
 	printWarnings(cmd, lab.Warnings())
 	server.Offer(lab, plan, daemon.Host())
+	var stages finish.Options
 	if err = ready(server.Name()); err == nil {
 		keepLab(ctx, cmd, lab)
+		stages.Stopped = func(err error) { warnOfError(cmd, err) }
 	}
-	removal = lab.Close()
+	stopCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	removal = finish.Lab(stopCtx, lab, stages)
 	return errors.Join(err, removal)
 }
 
@@ -120,18 +125,18 @@ func (o *labOwner) listen(ctx context.Context, end func() error) (*control.Serve
 	return sockets.ListenFree(control.NameFrom(filepath.Base(dir)), dir, end)
 }
 
-// keepLab waits for ctx to end, and then stops the machines' commands. A lab in
-// which something has died is kept too, since that is worth looking into.
+// keepLab waits for ctx to end. It keeps a lab in which a machine has died too, so that the user can look into it.
 func keepLab(ctx context.Context, cmd *cobra.Command, lab *machines.Lab) {
 	select {
 	case <-lab.Done():
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", display.Plain(lab.Err().Error()))
+		warnOfError(cmd, lab.Err())
 		<-ctx.Done()
 	case <-ctx.Done():
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
-	defer cancel()
-	if err := lab.Stop(ctx); err != nil {
+}
+
+func warnOfError(cmd *cobra.Command, err error) {
+	if err != nil {
 		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", display.Plain(err.Error()))
 	}
 }

@@ -6,6 +6,7 @@ import (
 )
 
 func TestMistakesOfUsageGetAFix(t *testing.T) {
+	t.Parallel()
 	for typed, want := range map[string]string{
 		"run --repaet 2":     "unknown flag: --repaet; did you mean --repeat?",
 		"run -layout=same":   "did you mean --layout?",
@@ -20,18 +21,19 @@ func TestMistakesOfUsageGetAFix(t *testing.T) {
 		"completion nushell": `unknown shell "nushell"; use one of: bash, fish, powershell, zsh`,
 	} {
 		var stdout, stderr strings.Builder
-		if code := execute(t.Context(), strings.Fields(typed), &stdout, &stderr); code != exitBadInput || stdout.Len() > 0 || !strings.Contains(stderr.String(), want) {
+		if code := runCommand(t.Context(), strings.Fields(typed), &stdout, &stderr); code != exitBadInput || stdout.Len() > 0 || !strings.Contains(stderr.String(), want) {
 			t.Errorf("%s: exit code %d and\n%s%s\nwant %q", typed, code, &stdout, &stderr, want)
 		}
 	}
 }
 
 func TestKnownTopicsAreAnswered(t *testing.T) {
+	t.Parallel()
 	for typed, want := range map[string]string{
 		"help": "Available Commands", "help run": "--layout", "help completion zsh": "compinit", "completion": "fish", "completion bash": "# bash completion",
 	} {
 		var stdout, stderr strings.Builder
-		if code := execute(t.Context(), strings.Fields(typed), &stdout, &stderr); code != 0 || !strings.Contains(stdout.String(), want) {
+		if code := runCommand(t.Context(), strings.Fields(typed), &stdout, &stderr); code != 0 || !strings.Contains(stdout.String(), want) {
 			t.Errorf("%s: exit code %d and\n%s%s\nwant %q", typed, code, &stdout, &stderr, want)
 		}
 	}

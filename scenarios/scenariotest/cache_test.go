@@ -59,6 +59,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/scenarios/scenariotest"
 )
 
@@ -71,6 +72,17 @@ func TestOutside(t *testing.T) { scenariotest.Run(t, "../../outside/scenarios") 
 func TestLab(t *testing.T) {
 	for range 2 {
 		scenariotest.Lab(t, scenariotest.Options{Files: []string{"lab.yaml"}, Go: []string{"./cmd/app"}})
+	}
+}
+
+func TestReport(t *testing.T) {
+	scenariotest.Run(t, "../../outside/one.txtar", scenariotest.Options{ReportDir: "../../report"})
+}
+
+func TestLibraryReport(t *testing.T) {
+	opts := scenarios.Options{ReportDir: "../../report", DockerHosts: []string{"unix:///nonexistent"}}
+	if _, err := scenarios.Run(t.Context(), nil, opts); err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -135,6 +147,9 @@ type project struct {
 }
 
 func newProject(t *testing.T) *project {
+	if testing.Short() {
+		t.Skip("this test compiles another module")
+	}
 	p := &project{dir: labtest.Files(t, cachedProject), clock: time.Now().Add(-time.Hour)}
 	writeModule(t, p.dir+"/app", "require example.com/lib v0.0.0\n"+
 		"replace example.com/lib => ../lib\nreplace example.com/unused => ../unused\n")
@@ -200,7 +215,7 @@ func TestABrokenProgramIsNotACachedPass(t *testing.T) {
 	labtest.Contains(t, out, "»FAIL: TestPlain/a")
 }
 
-func TestASkipForWantOfADaemonIsNotCached(t *testing.T) {
+func TestASkipWithNoDaemonIsNotCached(t *testing.T) {
 	p := newProject(t)
 	p.env = append(p.env, "TWOMACHINE_REQUIRE=", "DOCKER_HOST=unix://"+p.dir+"/absent.sock")
 	for _, test := range []string{"TestPlain", "TestLab"} {
@@ -326,4 +341,15 @@ func TestWhatCannotBeTrackedIsNeverCached(t *testing.T) {
 	use("services: {surface: {volumes: ['" + p.dir + "/outside/data:/data']}}")
 	p.passes(t, "TestEditedMeanwhile", ran, "at first")
 	p.passes(t, "TestEditedMeanwhile", ran, "after a run during which an input changed")
+}
+
+func TestAResultWithAReportIsNeverCached(t *testing.T) {
+	p := newProject(t)
+	p.write(t, "outside/one.txtar", skipped)
+	for _, test := range []string{"TestReport", "TestLibraryReport"} {
+		for _, when := range []string{"at first", "after the report was removed"} {
+			p.passes(t, test, ran, when)
+			labtest.Must(t, os.Remove(p.dir+"/report/report.json"))
+		}
+	}
 }

@@ -9,7 +9,7 @@
 //		...
 //	}
 //
-// A test that could not run here, for want of a daemon, an image or a program,
+// A test that could not run here, because a daemon, an image or a program is missing,
 // is skipped with the reason. With TWOMACHINE_REQUIRE=1 it fails instead.
 //
 // Run and Lab tell go test what a lab is made of, so that a change to any of it
@@ -32,11 +32,16 @@ import (
 
 	"github.com/twomachine/twomachine/compose"
 	"github.com/twomachine/twomachine/internal/host/testcache"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/terminal"
 	"github.com/twomachine/twomachine/internal/scenario/discover"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/finish"
+	"github.com/twomachine/twomachine/internal/scenario/schedule"
+	"github.com/twomachine/twomachine/internal/scenario/verbs"
 	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/internal/text/shell"
 	"github.com/twomachine/twomachine/machines"
-	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -67,6 +72,11 @@ type Options struct {
 	// Strict fails a scenario that gets a warning that it may not check what it
 	// appears to. Without it, go test shows such a warning only under -v.
 	Strict bool
+	// ReportDir, if set, is where Run writes report.html, report.md, junit.xml and
+	// report.json for all its subtests, with their logs and artifacts. Give each
+	// call of Run its own folder. The test is then never served from go test's
+	// cache. Lab runs no scenario, and so writes no report.
+	ReportDir string
 }
 
 func single(t testing.TB, opts []Options) Options {
@@ -109,16 +119,18 @@ func Run(t *testing.T, path string, opts ...Options) {
 	} else {
 		warn(t, leftOut)
 	}
-	loaded, errs := make([]*scenarios.Scenario, len(files)), make([]error, len(files))
+	loaded, errs := make([]*execute.Scenario, len(files)), make([]error, len(files))
 	var topologies []*topology.Topology
 	for i, file := range files {
-		if loaded[i], errs[i] = scenarios.Load(t.Context(), file, o.compose()); errs[i] == nil {
+		if loaded[i], errs[i] = verbs.Load(t.Context(), file, o.compose()); errs[i] == nil {
 			defer loaded[i].Close()
 			o.install(loaded[i].Topology)
 			topologies = append(topologies, loaded[i].Topology)
 		}
 	}
 	o.trackLabs(t.Context(), topologies...)
+	report := startReport(t, o.ReportDir, files, loaded, leftOut)
+	defer report.write(t)
 	var daemon *machines.Daemon
 	defer func() { disconnect(t, daemon) }()
 	connect := sync.OnceFunc(func() {
@@ -134,9 +146,19 @@ func Run(t *testing.T, path string, opts ...Options) {
 		}
 		t.Run(filepath.ToSlash(strings.TrimSuffix(name, filepath.Ext(name))), func(t *testing.T) {
 			t.Helper()
+			report.addError(t, i, errs[i])
 			check(t, errs[i])
 			connect()
-			runOne(t, loaded[i], o, daemon)
+			opts := schedule.Options{
+				Daemon: daemon, DockerHosts: []string{o.DockerHost}, RealProvider: o.RealProvider, Strict: o.Strict,
+				Events: terminal.New(t.Output(), terminal.Options{}), ArtifactDir: t.ArtifactDir(),
+			}
+			results, err := schedule.Run(withTimeToFail(t), []*execute.Scenario{loaded[i]}, report.attach(t, i, opts))
+			if len(results) == 0 {
+				report.addError(t, i, err)
+			}
+			check(t, err)
+			applyVerdict(t, results[0].Verdict)
 		})
 	}
 }
@@ -149,19 +171,14 @@ func isFiltered() bool {
 	})
 }
 
-func runOne(t *testing.T, s *scenarios.Scenario, o Options, daemon *machines.Daemon) {
+func applyVerdict(t *testing.T, verdict execute.Verdict) {
 	t.Helper()
-	results, err := scenarios.Run(withTimeToFail(t), []*scenarios.Scenario{s}, scenarios.Options{
-		Daemon: daemon, DockerHosts: []string{o.DockerHost}, Output: t.Output(), ArtifactDir: t.ArtifactDir(), RealProvider: o.RealProvider,
-		Strict: o.Strict,
-	})
-	check(t, err)
-	switch r := results[0]; r.Outcome {
-	case scenarios.Passed:
-	case scenarios.Skipped:
-		t.Skip(display.Plain(r.Reason))
-	case scenarios.Unavailable:
-		unavailable(t, r.Reason)
+	switch verdict.Outcome {
+	case events.Passed:
+	case events.Skipped:
+		t.Skip(display.Plain(verdict.Reason()))
+	case events.Unavailable:
+		unavailable(t, verdict.Reason())
 	default:
 		t.Fail() // the transcript has said why
 	}
@@ -184,7 +201,7 @@ func Lab(t testing.TB, opts ...Options) *machines.Lab {
 	check(t, err)
 	lab, err := daemon.Start(ctx, plan)
 	check(t, err)
-	t.Cleanup(func() { finish(t, lab) })
+	t.Cleanup(func() { endLab(t, lab) })
 	warn(t, plan.Warnings)
 	return lab
 }
@@ -195,27 +212,30 @@ func warn(t testing.TB, warnings topology.Problems) {
 	}
 }
 
-func finish(t testing.TB, lab *machines.Lab) {
+// endLab logs leftovers and out-of-memory kills, which do not fail the test. It does not search for leaks.
+func endLab(t testing.TB, lab *machines.Lab) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	defer func() { warn(t, lab.Warnings()) }()
-	err := lab.Err()
-	if err == nil {
-		if starved := lab.OutOfMemory(ctx); starved != nil {
-			t.Log("warning:", display.Plain(starved.Error()))
+	var errs []error
+	var stages finish.Options
+	switch err := lab.Err(); {
+	case err == nil:
+		stages.OutOfMemory = func(err error) { t.Log("warning:", display.Plain(err.Error())) }
+		stages.Swept = func(leftovers []machines.Process, err error) {
+			for _, p := range leftovers {
+				t.Logf("leftover on %s: %s (pid %d), from %q", p.Machine, display.Plain(shell.Join(p.Args)), p.PID, p.Step)
+			}
+			errs = append(errs, err)
 		}
-		var leftovers []machines.Process
-		leftovers, err = lab.Sweep(ctx)
-		for _, p := range leftovers {
-			t.Logf("leftover on %s: %s (pid %d), from %q", p.Machine, display.Plain(shell.Join(p.Args)), p.PID, p.Step)
-		}
-		err = errors.Join(err, lab.Stop(ctx))
-	} else if errors.Is(err, machines.ErrClosed) {
-		err = nil
+		stages.Stopped = func(err error) { errs = append(errs, err) }
+	case !errors.Is(err, machines.ErrClosed):
+		errs = append(errs, err)
 	}
-	if err := errors.Join(err, lab.Close()); err != nil {
+	closeErr := finish.Lab(ctx, lab, stages)
+	if err := errors.Join(append(errs, closeErr)...); err != nil {
 		t.Error(display.Plain(err.Error()))
 	}
+	warn(t, lab.Warnings())
 }
 
 // withTimeToFail ends the work early enough for a report and a clean-up, which

@@ -1,12 +1,14 @@
 package scenariotest_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	reportjson "github.com/twomachine/twomachine/internal/report/json"
 	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
@@ -32,7 +34,7 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(scenariotest.Main(m)) }
 
-func TestScenarios(t *testing.T) { scenariotest.Run(t, "testdata") }
+func TestScenarios(t *testing.T) { scenariotest.Run(t, "testdata", scenariotest.Options{ReportDir: "out"}) }
 
 func TestByHand(t *testing.T) {
 	lab := scenariotest.Lab(t, scenariotest.Options{Go: []string{"./cmd/hello"}})
@@ -70,13 +72,15 @@ func writeModule(t *testing.T, dir, more string) {
 
 // TestFromAnotherModule runs go test as a user would, on a module that imports this one.
 func TestFromAnotherModule(t *testing.T) {
+	t.Parallel()
 	client := labtest.Client(t)
 	dir := labtest.Files(t, usersModule)
 	writeModule(t, dir, "")
 	for name, text := range map[string]string{
-		"e2e/testdata/passes.txtar":     "Go: ./cmd/hello\nsurface$ ssh engine hello\nstdout 'from engine'\n",
-		"e2e/testdata/more/fails.txtar": "surface$ false\n-- compose.yaml --\nservices: {surface: {network_mode: none}}\n",
-		"e2e/testdata/bad.txtar":        "exsts surface:x\n",
+		"e2e/testdata/passes.txtar":      "Go: ./cmd/hello\nsurface$ ssh engine hello\nstdout 'from engine'\n",
+		"e2e/testdata/more/fails.txtar":  "surface$ false\nartifact surface:/etc/passwd\n-- compose.yaml --\nservices: {surface: {network_mode: none}}\n",
+		"e2e/testdata/more/passes.txtar": "skip its name is not unique\n",
+		"e2e/testdata/bad.txtar":         "exsts surface:x\n",
 	} {
 		labtest.Write(t, filepath.Join(dir, name), []byte(text))
 	}
@@ -95,8 +99,28 @@ func TestFromAnotherModule(t *testing.T) {
 
 	labtest.Contains(t, goTest(), "»PASS: TestScenarios/passes", "»FAIL: TestScenarios/more/fails", "testdata/more/fails.txtar:1: surface$ false",
 		"»FAIL: TestScenarios/bad", "testdata/bad.txtar:1:1: unknown verb", "»PASS: TestByHand ", "»PASS: TestByHandAgain", "leftover on surface: ")
+	checkReport(t, filepath.Join(dir, "e2e/out"))
 	const noDaemon = "DOCKER_HOST=unix:///nonexistent/docker.sock"
 	labtest.Contains(t, goTest(noDaemon, "TWOMACHINE_REQUIRE="), "»SKIP: TestScenarios/passes", "»SKIP: TestByHand", "»FAIL: TestScenarios/bad",
 		"could not run here: no Docker daemon at unix:///nonexistent/docker.sock")
 	labtest.Contains(t, goTest(noDaemon, "TWOMACHINE_REQUIRE=1"), "»FAIL: TestScenarios/passes", "»FAIL: TestByHand", "TWOMACHINE_REQUIRE is set")
+}
+
+// checkReport wants one report for all the subtests, including the file that did not load.
+func checkReport(t *testing.T, dir string) {
+	t.Helper()
+	r, err := reportjson.Read(filepath.Join(dir, "report.json"))
+	labtest.Must(t, err)
+	defer r.Close()
+	var got strings.Builder
+	for i, s := range r.Scenarios {
+		result := r.Representative(i)
+		fmt.Fprintf(&got, "%s %s; %s; %s\n", result.File, result.Outcome, s.Replay, result.Reason)
+	}
+	labtest.Contains(t, got.String(), "testdata/bad.txtar failed; go test -run '^TestScenarios$/^bad$'; testdata/bad.txtar:1:1: unknown verb",
+		"testdata/more/fails.txtar failed", "testdata/more/passes.txtar skipped", "testdata/passes.txtar passed")
+	for _, name := range []string{"report.html", "report.md", "junit.xml", "report-files/fails/surface-line2/passwd"} {
+		_, err := os.Stat(filepath.Join(dir, name))
+		labtest.Must(t, err)
+	}
 }

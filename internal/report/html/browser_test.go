@@ -25,6 +25,9 @@ type browser struct {
 }
 
 func newBrowser(t testing.TB) *browser {
+	if testing.Short() {
+		t.Skip("this test drives a browser")
+	}
 	t.Helper()
 	cmd := exec.Command(labtest.Program(t, "chromium"), "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run",
 		"--remote-debugging-pipe", "--disable-dev-shm-usage", "--disable-extensions", "--disable-sync", "--no-proxy-server",

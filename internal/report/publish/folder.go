@@ -47,7 +47,7 @@ func Check(dir string) error {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return topology.Problems{{Message: fmt.Sprintf("cannot write reports in %s: %v", dir, err), Fix: "give --report a folder that you can write, or make"}}
+		return topology.Problems{{Message: fmt.Sprintf("cannot write reports in %s: %v", dir, err), Fix: "give --report or ReportDir a folder that you can write or create"}}
 	}
 	return nil
 }

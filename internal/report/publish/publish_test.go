@@ -60,7 +60,7 @@ func stream(text string, outcomes ...[]events.Outcome) []events.Event {
 func published(t testing.TB, all []events.Event, shards *record.Shards) (string, *record.Report) {
 	opts := record.Options{Dir: t.TempDir(), Replay: func(file string) string { return "twomachine run " + file }, Shards: shards}
 	for _, s := range all[1].(events.RunStarted).Scenarios {
-		opts.Suite = append(opts.Suite, record.Describe(s))
+		opts.Suite = append(opts.Suite, record.Describe(s)...)
 	}
 	r := record.NewRecorder(opts)
 	t.Cleanup(r.Close)
@@ -253,5 +253,19 @@ func TestClearTakesOnlyReports(t *testing.T) {
 	labtest.Must(t, Clear(dir))
 	if left, _ := filepath.Glob(filepath.Join(dir, "*")); len(left) != 1 || filepath.Base(left[0]) != "notes.txt" {
 		t.Errorf("it left %v", left)
+	}
+}
+
+func TestAReasonFromAfterTheFailingStepSurvivesAMerge(t *testing.T) {
+	all := stream("text", []events.Outcome{events.Failed})
+	all[len(all)-2] = events.ScenarioEnded{Outcome: events.Failed, Reason: "a key leaked"}
+	dir, _ := published(t, all, nil)
+	out := t.TempDir()
+	merged, err := Merge(out, []string{dir})
+	labtest.Must(t, err)
+	defer merged.Close()
+	for _, folder := range []string{dir, out} {
+		labtest.Contains(t, read(t, folder, "report.md"), "  | text\na key leaked\n")
+		labtest.Contains(t, read(t, folder, "report.json"), `"reason": "text: wanted: text; saw: text\na key leaked"`)
 	}
 }

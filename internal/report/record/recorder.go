@@ -85,7 +85,7 @@ func (r *Recorder) Take(event events.Event) {
 
 func (r *Recorder) startRun(e events.RunStarted) {
 	for _, s := range e.Scenarios {
-		described := Describe(s)
+		described := Describe(s)[0]
 		if described.Counts.NotRun = e.Rounds; r.opts.Replay != nil {
 			described.Replay = display.Visible(r.opts.Replay(s.File))
 		}
@@ -93,8 +93,8 @@ func (r *Recorder) startRun(e events.RunStarted) {
 	}
 }
 
-// Describe returns a scenario that has not run.
-func Describe(s events.Scenario) Scenario {
+// Describe returns the records of scenarios that have not run.
+func Describe(scenarios ...events.Scenario) (described []Scenario) {
 	visible := func(texts []string) []string {
 		texts = list(texts)
 		for i := range texts {
@@ -102,7 +102,13 @@ func Describe(s events.Scenario) Scenario {
 		}
 		return texts
 	}
-	return Scenario{File: display.Visible(s.File), Title: display.Visible(s.Title), Requirements: visible(s.Requirements), Tags: visible(s.Tags), Outcome: events.NotRun}
+	for _, s := range scenarios {
+		described = append(described, Scenario{
+			File: display.Visible(s.File), Title: display.Visible(s.Title),
+			Requirements: visible(s.Requirements), Tags: visible(s.Tags), Outcome: events.NotRun,
+		})
+	}
+	return described
 }
 
 func (r *Recorder) keep(about, name, text string) {

@@ -1,191 +1,204 @@
-package scenarios
+// Package execute runs one scenario in one lab: it starts the lab, runs the steps, gives the verdict and
+// removes the lab. [Once] does all of that. [Start], [Run.RunStep] and [Run.Close] are its parts.
+//
+// The package knows no particular verb. A scenario supplies its verbs as a [Verbs] value.
+package execute
 
 import (
 	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
 	"github.com/twomachine/twomachine/internal/text/leak"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )
 
 const (
-	// leastStartLimit keeps a short Timeout from failing a start on a busy daemon.
-	leastStartLimit = time.Minute
-	// wrapUpLimit bounds the diagnostics and the sweep.
-	wrapUpLimit = 30 * time.Second
+	// minStartTimeout keeps a short Timeout header from failing a start on a busy daemon.
+	minStartTimeout    = time.Minute
+	defaultStepTimeout = 30 * time.Second
 )
 
-// A play is one run of a scenario, in a lab of its own.
-type play struct {
-	censor
-	scenario    *Scenario
-	daemon      *machines.Daemon
-	lab         *machines.Lab
-	began       time.Time
-	artifactDir func() (string, error)
-	// background is the life of jobs, which ends after the sweep.
-	background context.Context
-
-	// step is the one that is running or is blamed, and reached the line of the
-	// last that has begun.
-	step    *step
-	reached int
-	// completed is the line of the last step that has passed.
-	completed int
-	// strict makes a step fail for a doubt, which is otherwise one of the warnings.
-	strict   bool
-	doubt    *topology.Problem
-	warnings topology.Problems
-	// captured holds the variables whose values come from a machine's output.
-	captured    map[string]bool
-	stepTimeout time.Duration
-	variables   map[string]string
-	exports     []string
-	// last is the result that checks look at. scratch is the last that belongs
-	// to no job, and is dropped by the next command.
-	last, scratch *result
-	jobs          map[string]*job
-	started       []*job
-	triggers      []trigger
-	faults        faultLog
-	artifacts     []artifact
-	found         *events.Evidence
-	allowed       []allowance
-	leaksTold     int
-	// hasFailed is set if the steps failed before any interruption.
-	hasFailed bool
-	// atTimeout lists each machine's processes, if a step has timed out.
-	atTimeout []string
-	// debug, if set, is called when a step has failed.
-	debug func(context.Context, Stop)
-	// shown names the evidence and the warnings that have been shown already.
-	shown map[string]bool
+// Options adjust one run. Daemon and Events are required.
+type Options struct {
+	Daemon *machines.Daemon
+	// Events gets the run's events, with secrets masked.
+	Events events.Sink
+	// ArtifactDir returns the folder for the files that the run keeps. It is called only if there are some.
+	ArtifactDir func() (string, error)
+	// Strict fails a step that would pass with a warning.
+	Strict bool
+	// Debug, if set, is called when a step has failed. The lab lives until it returns.
+	Debug func(context.Context, Stop)
+	// Versions is shared by runs, so that each program is asked for its version once. [Once] requires it.
+	Versions *VersionCache
 }
 
-func newPlay(s *Scenario, daemon *machines.Daemon, sink events.Sink, artifactDir func() (string, error)) *play {
-	return &play{
-		censor: censor{sink: sink}, scenario: s, daemon: daemon, began: time.Now(), artifactDir: artifactDir,
-		stepTimeout: defaultStepTimeout, variables: map[string]string{}, jobs: map[string]*job{}, shown: map[string]bool{},
-		captured: map[string]bool{},
-	}
+// A Run is one run of a scenario, in a lab of its own. It is not safe for concurrent use.
+type Run struct {
+	Scenario *Scenario
+	Options  Options
+	Lab      *machines.Lab
+	Began    time.Time
+	// Background is the context for work that outlives its step. It ends once the lab is closed.
+	Background context.Context
+
+	Out         Output
+	Vars        Variables
+	Diagnostics Diagnostics
+
+	// Step is the step that is running, or that is blamed for a failure.
+	Step *syntax.Step
+	// Reached is the line of the last step that has begun.
+	Reached     int
+	StepTimeout time.Duration
+
+	verbs                      Verbs
+	endBackground, removeFiles func()
+	// pendingWarning is about the current step. It joins warnings if the step passes.
+	pendingWarning *topology.Problem
+	warnings       topology.Problems
+	leaksReported  int
 }
 
-// run starts a lab, plays the steps, and leaves nothing.
-func (p *play) run(ctx context.Context, known *versions) (end ending) {
-	t, removeFiles, err := p.scenario.topologyForRound()
+// A Result is how one run ended.
+type Result struct {
+	Verdict
+	// Evidence is nil unless the scenario passed or failed in a lab.
+	Evidence *events.Evidence
+	// DaemonLost is set if the run ended because the daemon stopped answering.
+	DaemonLost error
+}
+
+// Once starts a lab, runs all the steps in it, and removes it.
+func Once(ctx context.Context, s *Scenario, opts Options) (result Result) {
+	var failedBeforeInterrupt bool
+	r, err := Start(ctx, s, opts)
 	if err != nil {
-		return endingFor(err)
+		result.Verdict = VerdictFor(err)
+	} else {
+		verdict := r.runSteps(ctx)
+		failedBeforeInterrupt = verdict.Outcome == events.Failed && ctx.Err() == nil
+		r.afterSteps(ctx, verdict)
+		result = r.finish(ctx, verdict)
 	}
-	defer removeFiles()
-	if err := p.startLab(ctx, t); err != nil {
-		return endingFor(err)
+	var lost error
+	if result.Outcome == events.Failed || result.Outcome == events.Unavailable {
+		lost = opts.Daemon.Ping(ctx)
 	}
-	background, endJobs := context.WithCancel(context.Background())
-	p.background = background
-	defer func() {
-		end = end.and(p.keepArtifacts()).and(p.lab.Close())
-		if p.withholding {
-			for saw := range p.quotes {
-				end.atStep = strings.ReplaceAll(end.atStep, saw, withheld)
-			}
-			end.atStep, end.besides = withoutLog(end.atStep), withoutLog(end.besides)
-		}
-		end.atStep, end.besides = p.mask(end.atStep), p.mask(end.besides)
-		endJobs()
-		p.release()
-	}()
-	end = p.playSteps(ctx)
-	p.hasFailed = end.outcome == events.Failed && ctx.Err() == nil
-	p.afterSteps(ctx, end)
-	if ctx.Err() != nil {
-		return end
+	switch {
+	case ctx.Err() != nil && failedBeforeInterrupt: // the interruption cut only the clean-up short
+	case ctx.Err() != nil:
+		result.Outcome = events.Interrupted
+	case lost != nil:
+		result.Verdict, result.DaemonLost = VerdictFor(lost), lost
 	}
-	return p.wrapUp(ctx, end, known)
+	if result.Outcome != events.Passed && result.Outcome != events.Failed {
+		result.Evidence = nil
+	}
+	if result.Evidence != nil {
+		r.Out.Emit(*result.Evidence)
+	}
+	return result
 }
 
-func (p *play) startLab(ctx context.Context, t *topology.Topology) error {
-	limit := max(p.scenario.timeout, leastStartLimit)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, timeoutError(fmt.Sprintf("the lab's start timed out after %v", limit)))
+// Start starts the scenario's lab, and runs no step. The caller closes the run.
+func Start(ctx context.Context, s *Scenario, opts Options) (*Run, error) {
+	r := &Run{Scenario: s, Options: opts, Began: time.Now(), StepTimeout: defaultStepTimeout}
+	r.Out = Output{sink: opts.Events}
+	r.Vars = Variables{Values: map[string]string{}, Captured: map[string]bool{}}
+	r.Diagnostics = Diagnostics{run: r, shown: map[string]bool{}}
+	r.verbs = s.Bind(r)
+	t, removeFiles, err := s.TopologyForRound()
+	if err != nil {
+		return nil, err
+	}
+	limit := max(s.Timeout, minStartTimeout)
+	ctx, cancel := withTimeout(ctx, limit, "the lab's start timed out after %v")
 	defer cancel()
-	_, err := p.daemon.StartWith(ctx, t, func(ctx context.Context, lab *machines.Lab) error {
-		p.lab = lab
-		p.setLabVariables()
-		_, unwatchable := p.strayLookups(ctx)
-		return cmp.Or(unwatchable, p.placeFiles(ctx), p.openLinks(ctx))
-	})
-	if err != nil {
-		return err
+	if _, err := opts.Daemon.StartWith(ctx, t, r.setup); err != nil {
+		removeFiles()
+		return nil, err
 	}
+	r.removeFiles = removeFiles
+	r.Background, r.endBackground = context.WithCancel(context.Background())
 	var credentials []leak.Secret
-	for _, m := range p.lab.Machines() {
+	for _, m := range r.Lab.Machines() {
 		for _, c := range m.Credentials() {
 			credentials = append(credentials, leak.Secret(c))
 		}
 	}
-	p.hide(credentials...)
-	p.passOnWarnings()
-	p.emit(p.describeLab())
+	r.Out.Hide(credentials...)
+	r.Diagnostics.emitLabWarnings()
+	r.Out.Emit(r.describeLab())
+	return r, nil
+}
+
+func (r *Run) setup(ctx context.Context, lab *machines.Lab) error {
+	r.Lab = lab
+	r.Vars.setFromLab(r.Scenario.Topology, lab)
+	for _, hook := range r.verbs.Setup {
+		if err := hook(ctx); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-func (p *play) playSteps(interrupt context.Context) ending {
-	s := p.scenario
-	ctx, cancel := context.WithTimeoutCause(interrupt, s.timeout, timeoutError(fmt.Sprintf("the scenario timed out after %v; its Timeout: header sets that", s.timeout)))
+// runSteps runs the steps until one does not pass, and then the final checks. interrupt is the caller's
+// context, which ends at Ctrl-C but not at the scenario's timeout.
+func (r *Run) runSteps(interrupt context.Context) Verdict {
+	ctx, cancel := withTimeout(interrupt, r.Scenario.Timeout, "the scenario timed out after %v; its Timeout: header sets that")
 	defer cancel()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go func() {
 		select {
-		case <-p.lab.Done():
-			stop(p.lab.Err())
+		case <-r.Lab.Done():
+			stop(r.Lab.Err())
 		case <-ctx.Done():
 		}
 	}()
-	holdUntil := s.lastToSetASecret()
-	if holdUntil > 0 {
-		p.hold()
+	for _, hook := range r.verbs.BeforeSteps {
+		hook()
 	}
-	var printed []events.Text // by the phase's last command, and so on view already
-	for i := range s.steps {
-		if p.step, p.reached = &s.steps[i], s.steps[i].line; p.step.phase != nil {
-			p.emit(events.PhaseStarted{Title: *p.step.phase})
+	var printed []events.Text // the output of the phase's last command, which the transcript already shows
+	for _, st := range r.Scenario.Steps {
+		if st.Phase != nil {
+			r.Out.Emit(events.PhaseStarted{Title: *st.Phase})
 			printed = nil
 		}
-		ended := p.playStep(ctx)
+		ended := r.RunStep(ctx, st)
 		if ended.Output != nil {
 			printed = ended.Output
 		}
 		if f := ended.Failure; f != nil {
 			f.Evidence = slices.DeleteFunc(f.Evidence, func(t events.Text) bool { return slices.Contains(printed, t) })
-			p.excuse(interrupt, &ended)
+			r.reclassify(interrupt, &ended)
+			return r.stopAt(ended)
 		}
-		if p.emit(ended); ended.Failure != nil {
-			return p.endingAt(ended)
-		}
-		p.completed = p.step.line
-		if p.step.line == holdUntil {
-			p.stopHolding()
+		r.Out.Emit(ended)
+		for _, hook := range r.verbs.StepPassed {
+			hook(st)
 		}
 	}
-	if end := p.settleTriggers(); end.outcome != events.Passed {
-		return end
+	for _, check := range r.verbs.FinalChecks {
+		if verdict := check(ctx); verdict.Outcome != events.Passed {
+			return verdict
+		}
 	}
-	if end := p.judgeJobs(ctx); end.outcome != events.Passed {
-		return end
-	}
-	return p.judgeLookups(ctx)
+	return Pass
 }
 
-// excuse clears a step that has failed of what was not its doing.
-func (p *play) excuse(interrupt context.Context, ended *events.StepEnded) {
+// reclassify changes the outcome of a step that failed because of Ctrl-C or a lost daemon.
+func (r *Run) reclassify(interrupt context.Context, ended *events.StepEnded) {
 	if ended.Outcome == events.Failed {
-		if lost := p.daemon.Ping(interrupt); lost != nil && interrupt.Err() == nil {
+		if lost := r.Options.Daemon.Ping(interrupt); lost != nil && interrupt.Err() == nil {
 			ended.Outcome, ended.Failure = events.Unavailable, &events.Failure{Error: "the daemon was lost"}
 		}
 	}
@@ -194,93 +207,34 @@ func (p *play) excuse(interrupt context.Context, ended *events.StepEnded) {
 	}
 }
 
-func (p *play) endingAt(ended events.StepEnded) ending {
-	return ending{outcome: ended.Outcome, atStep: fmt.Sprintf("%s: %s", p.stepLabel(), ended.Failure.Summary())}
+// stopAt emits the event of the step at which the scenario stops, and returns the verdict.
+func (r *Run) stopAt(ended events.StepEnded) Verdict {
+	r.Out.Emit(ended)
+	return Verdict{Outcome: ended.Outcome, Line: ended.Line, StepReason: r.Label(r.Step) + ": " + ended.Failure.Summary()}
 }
 
-func (p *play) playStep(ctx context.Context) events.StepEnded {
-	st, began := p.step, time.Now()
-	ctx, cancel := context.WithTimeoutCause(ctx, p.stepTimeout, timeoutError(fmt.Sprintf("the step timed out after %v", p.stepTimeout)))
-	defer cancel()
-	later, done := p.outlasting(ctx)
-	t := st.try(later, p)
-	// A step that came to an end while the processes were listed is still too late.
-	if p.atTimeout = done(); p.atTimeout != nil && t.err == nil && t.expired == nil {
-		t.err = context.Cause(ctx)
-	}
-	ended := events.StepEnded{Line: st.line, Text: st.text, Machine: st.machine, Output: t.output, Screen: t.screen, At: began.Sub(p.began), Took: time.Since(began)}
-	ended.Outcome, ended.Failure = st.judge(t)
-	if ended.Failure == nil {
-		if ended.Failure = p.settleDoubt(); ended.Failure != nil {
-			ended.Outcome = events.Failed
-		}
-	}
-	if ended.Failure == nil {
-		if leaks := p.newLeaks(p.lab.Leaks()); leaks != "" {
-			ended.Outcome, ended.Failure = events.Failed, &events.Failure{Wanted: "no credential or secret to leak", Saw: "that " + leaks}
-		}
-	}
-	if f := ended.Failure; f != nil {
-		ended.Screen = ""
-		for _, text := range append(f.Evidence, t.output...) {
-			p.shown[text.Name] = true
-		}
-	}
-	return ended
+// Blame fails a step that had passed, for something that a final check has found. The transcript shows the
+// step again under the heading. ended needs only its Failure: the other fields have defaults.
+func (r *Run) Blame(st *syntax.Step, heading string, ended events.StepEnded) Verdict {
+	r.Step = st
+	ended.Line, ended.Text, ended.At = st.Line, st.Text, time.Since(r.Began)-ended.Took
+	ended.Machine, ended.Outcome = cmp.Or(ended.Machine, st.Machine), cmp.Or(ended.Outcome, events.Failed)
+	r.Out.Emit(events.PhaseStarted{Title: heading})
+	return r.stopAt(ended)
 }
 
-// doubtf says that the present step may pass without having checked what it
-// appears to. It counts only if the step does pass, and only the first counts.
-func (p *play) doubtf(fix, format string, args ...any) {
-	if p.doubt == nil {
-		p.doubt = &topology.Problem{Pos: topology.Pos{File: p.scenario.File, Line: p.step.line}, Message: fmt.Sprintf(format, args...), Fix: fix}
-	}
+// Label names a step in messages, and in the list of the processes that the step started.
+func (r *Run) Label(st *syntax.Step) string {
+	return fmt.Sprintf("%s:%d: %s", r.Scenario.File, st.Line, st.Text)
 }
 
-// settleDoubt turns the present doubt into a warning or, if the play is strict, a failure.
-func (p *play) settleDoubt() *events.Failure {
-	doubt := p.doubt
-	p.doubt = nil
-	switch {
-	case doubt == nil:
-	case p.strict:
-		return &events.Failure{Error: doubt.Message + "\nfix: " + doubt.Fix}
-	default:
-		p.warnings = append(p.warnings, *doubt)
-	}
-	return nil
-}
+// A timeoutError is the cause of a context that timed out.
+type timeoutError string
 
-// failLate blames a step that had passed for what has come out since.
-func (p *play) failLate(st *step, phase string, f *events.Failure) ending {
-	p.step = st
-	ended := events.StepEnded{Line: st.line, Text: st.text, Machine: st.machine, At: time.Since(p.began), Outcome: events.Failed, Failure: f}
-	p.emit(events.PhaseStarted{Title: phase})
-	p.emit(ended)
-	return p.endingAt(ended)
-}
+func (e timeoutError) Error() string        { return string(e) }
+func (e timeoutError) Is(target error) bool { return target == context.DeadlineExceeded }
 
-// passOnWarnings emits the lab's warnings, each once.
-func (p *play) passOnWarnings() {
-	for _, w := range p.lab.Warnings() {
-		if text := w.String(); !p.shown[text] {
-			p.shown[text] = true
-			p.emit(events.Warning{Text: text})
-		}
-	}
-}
-
-func (p *play) release() {
-	if p.scratch != nil {
-		p.scratch.close()
-	}
-	for _, j := range p.started {
-		<-j.Done()
-		j.close()
-	}
-}
-
-// stepLabel names the present step wherever its processes turn up.
-func (p *play) stepLabel() string {
-	return fmt.Sprintf("%s:%d: %s", p.scenario.File, p.step.line, p.step.text)
+// withTimeout gives the timeout a message, whose format has one verb for the limit.
+func withTimeout(ctx context.Context, limit time.Duration, format string) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, timeoutError(fmt.Sprintf(format, limit)))
 }

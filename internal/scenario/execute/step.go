@@ -1,4 +1,4 @@
-package scenarios
+package execute
 
 import (
 	"context"
@@ -8,108 +8,174 @@ import (
 	"time"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
+	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
+	"github.com/twomachine/twomachine/topology"
 )
 
-// An answer is what one try of a step found. It reads: wanted SUBJECT to
-// PREDICATE, saw SAW. A step that ends in an error fills in what it can.
-type answer struct {
-	holds                   bool
-	subject, predicate, saw string
-	// broken marks a failure that does not satisfy "!".
-	broken bool
-	// final marks one that trying again cannot change.
-	final bool
-	// output is what a command printed. evidence, which may be nil, is asked for
-	// only if the step fails.
-	output   []events.Text
-	evidence func() []events.Text
-	// screen is that of the terminal at which it looked.
-	screen string
+// An Observation is what one try of a step found. A failure reads: wanted SUBJECT to PREDICATE, saw SAW.
+// A step that ends in an error fills in what it can.
+type Observation struct {
+	Holds                   bool
+	Subject, Predicate, Saw string
+	// Broken marks a failure that fails the step even with !, such as a program that was not found.
+	Broken bool
+	// Final marks a failure that another try cannot change.
+	Final bool
+	// Output is what a command printed.
+	Output []events.Text
+	// Evidence may be nil. It is called only if the step fails.
+	Evidence func() []events.Text
+	// Screen is the screen of the terminal that the step looked at.
+	Screen string
 }
 
-// do makes the action of a verb that gives no answer.
-func do(work func(context.Context, *play) error) action {
-	return func(ctx context.Context, p *play) (answer, error) { return answer{holds: true}, work(ctx, p) }
-}
+// A SkipError from a step ends the scenario as skipped. Its text is the reason.
+type SkipError string
 
-// A timeoutError is the cause with which a step's or a scenario's time ends.
-type timeoutError string
+func (e SkipError) Error() string { return string(e) }
 
-func (e timeoutError) Error() string        { return string(e) }
-func (e timeoutError) Is(target error) bool { return target == context.DeadlineExceeded }
-
-func (m manner) accepts(a answer) bool {
-	switch m.turn {
-	case "?":
-		return true
-	case "!":
-		return !a.holds && !a.broken
-	}
-	return a.holds
-}
-
-// A trial is the last try of a step that came to an end, and how many there were.
-type trial struct {
-	answer
+// An attempt is the last try of a step that ran to its end.
+type attempt struct {
+	Observation
 	err   error
 	tries int
-	// expired is why there was no further try, under eventually.
+	// expired says why eventually stopped trying.
 	expired error
 }
 
-// try runs a step once or, under eventually, until it holds.
-func (st *step) try(ctx context.Context, p *play) (t trial) {
-	for pause := 2 * time.Millisecond; ; pause = min(pause*3/2, 100*time.Millisecond) {
-		p.doubt = nil
-		a, err := st.act(ctx, p)
-		if err != nil && ctx.Err() != nil && t.tries > 0 {
-			t.expired = context.Cause(ctx) // the try before says more than one cut short
-			return t
+// RunStep runs one step, with its prefixes and its timeout. The caller emits the event.
+func (r *Run) RunStep(ctx context.Context, st *syntax.Step) events.StepEnded {
+	r.Step, r.Reached = st, st.Line
+	began := time.Now()
+	ctx, cancel := withTimeout(ctx, r.StepTimeout, "the step timed out after %v")
+	defer cancel()
+	extended, done := r.Diagnostics.snapshotOnTimeout(ctx)
+	last := r.try(extended, st)
+	timedOut := done()
+	// A step that ended while the processes were being listed is still too late.
+	if timedOut && last.err == nil && last.expired == nil {
+		last.err = context.Cause(ctx)
+	}
+	ended := events.StepEnded{
+		Line: st.Line, Text: st.Text, Machine: st.Machine, Output: last.Output, Screen: last.Screen,
+		At: began.Sub(r.Began), Took: time.Since(began),
+	}
+	ended.Outcome, ended.Failure = judge(st.Prefixes, last)
+	if ended.Failure == nil {
+		if f := r.checkPassedStep(); f != nil {
+			ended.Outcome, ended.Failure = events.Failed, f
 		}
-		t = trial{answer: a, err: err, tries: t.tries + 1}
-		pending := err == nil && !st.accepts(a) && !a.final || errors.Is(err, fs.ErrNotExist)
-		if !st.eventually || !pending {
-			return t
+	}
+	if f := ended.Failure; f != nil {
+		ended.Screen = ""
+		for _, text := range append(f.Evidence, last.Output...) {
+			r.Diagnostics.MarkShown(text.Name)
+		}
+	}
+	return ended
+}
+
+// checkPassedStep returns a failure if a step that passed has a warning in a strict run, or has leaked a secret.
+func (r *Run) checkPassedStep() *events.Failure {
+	if f := r.CommitWarning(); f != nil {
+		return f
+	}
+	if leaks := r.newLeaks(r.Lab.Leaks()); leaks != "" {
+		return &events.Failure{Wanted: "no credential or secret to leak", Saw: "that " + leaks}
+	}
+	return nil
+}
+
+// try tries a step once or, with eventually, until it passes.
+func (r *Run) try(ctx context.Context, st *syntax.Step) (last attempt) {
+	for pause := 2 * time.Millisecond; ; pause = min(pause*3/2, 100*time.Millisecond) {
+		r.pendingWarning = nil
+		obs, err := r.verbs.Try(ctx, st)
+		if err != nil && ctx.Err() != nil && last.tries > 0 {
+			last.expired = context.Cause(ctx) // the previous try says more than a try that was cut short
+			return last
+		}
+		last = attempt{Observation: obs, err: err, tries: last.tries + 1}
+		mayChange := err == nil && !passes(st.Prefixes, obs) && !obs.Final || errors.Is(err, fs.ErrNotExist)
+		if !st.Eventually || !mayChange {
+			return last
 		}
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
-			t.expired = context.Cause(ctx)
-			return t
+			last.expired = context.Cause(ctx)
+			return last
 		}
 	}
 }
 
-// judge says what a trial means for the scenario. The failure is nil if it goes on.
-func (st *step) judge(t trial) (events.Outcome, *events.Failure) {
-	if t.err == nil && st.accepts(t.answer) {
+func passes(prefixes syntax.Prefixes, obs Observation) bool {
+	switch {
+	case prefixes.Optional:
+		return true
+	case prefixes.Negated:
+		return !obs.Holds && !obs.Broken
+	}
+	return obs.Holds
+}
+
+// judge says what a step's last attempt means for the scenario. The failure is nil if the scenario goes on.
+func judge(prefixes syntax.Prefixes, last attempt) (events.Outcome, *events.Failure) {
+	if last.err == nil && passes(prefixes, last.Observation) {
 		return events.Passed, nil
 	}
-	if skip, ok := errors.AsType[*skipError](t.err); ok {
-		return events.Skipped, &events.Failure{Reason: skip.reason}
+	if reason, ok := errors.AsType[SkipError](last.err); ok {
+		return events.Skipped, &events.Failure{Reason: string(reason)}
 	}
-	f := &events.Failure{Saw: t.saw}
-	if t.subject != "" {
-		if f.Wanted = t.subject + " to " + t.predicate; st.turn == "!" {
-			f.Wanted = t.subject + " not to " + t.predicate
-		}
+	f := &events.Failure{Saw: last.Saw}
+	switch {
+	case last.Subject == "":
+	case prefixes.Negated:
+		f.Wanted = last.Subject + " not to " + last.Predicate
+	default:
+		f.Wanted = last.Subject + " to " + last.Predicate
 	}
-	if t.evidence != nil {
-		f.Evidence = t.evidence()
+	if last.Evidence != nil {
+		f.Evidence = last.Evidence()
 	}
-	if t.err != nil {
-		f.Error = t.err.Error()
+	if last.err != nil {
+		f.Error = last.err.Error()
 	}
-	if t.expired != nil {
-		if t.err != nil {
+	if last.expired != nil {
+		if last.err != nil {
 			f.Saw = f.Error
 		}
-		f.Error = fmt.Sprintf("%v; it was tried %s", t.expired, times(t.tries))
+		f.Error = fmt.Sprintf("%v; it was tried %s", last.expired, display.Times(last.tries))
 	}
-	answered := (t.err == nil || errors.Is(t.err, fs.ErrNotExist)) && (t.expired == nil || errors.Is(t.expired, context.DeadlineExceeded))
-	if st.require && answered || errors.Is(t.err, machines.ErrUnavailable) {
+	observed := (last.err == nil || errors.Is(last.err, fs.ErrNotExist)) &&
+		(last.expired == nil || errors.Is(last.expired, context.DeadlineExceeded))
+	if prefixes.Require && observed || errors.Is(last.err, machines.ErrUnavailable) {
 		return events.Unavailable, f
 	}
 	return events.Failed, f
+}
+
+// WarnIfPasses warns that the current step may pass without checking what it appears to check. The warning
+// is dropped if the step fails. A step keeps only its first warning.
+func (r *Run) WarnIfPasses(fix, format string, args ...any) {
+	if r.pendingWarning == nil {
+		at := topology.Pos{File: r.Scenario.File, Line: r.Step.Line}
+		r.pendingWarning = &topology.Problem{Pos: at, Message: fmt.Sprintf(format, args...), Fix: fix}
+	}
+}
+
+// CommitWarning keeps the current step's warning, if it has one. In a strict run it returns the warning as a failure.
+func (r *Run) CommitWarning() *events.Failure {
+	warning := r.pendingWarning
+	r.pendingWarning = nil
+	switch {
+	case warning == nil:
+	case r.Options.Strict:
+		return &events.Failure{Error: warning.Message + "\nfix: " + warning.Fix}
+	default:
+		r.warnings = append(r.warnings, *warning)
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package scenarios
+package execute
 
 import (
 	"errors"
@@ -8,28 +8,33 @@ import (
 	"github.com/twomachine/twomachine/machines"
 )
 
-// An ending is how a play came out.
-type ending struct {
-	outcome events.Outcome
-	// atStep repeats what a step's event says, if a step decided the outcome.
-	// besides is what no step's event says.
-	atStep, besides string
+// A Verdict is the outcome of a run, and the reasons for it.
+type Verdict struct {
+	Outcome events.Outcome
+	// Line and StepReason repeat the event of the step that decided the outcome, if a step did.
+	Line       int
+	StepReason string
+	// OtherReason is what no step's event says.
+	OtherReason string
 }
 
-func (e ending) reason() string { return strings.TrimSpace(e.atStep + "\n" + e.besides) }
+// Pass is the verdict of a check that finds nothing wrong.
+var Pass = Verdict{Outcome: events.Passed}
 
-// endingFor classes an error from outside the steps.
-func endingFor(err error) ending {
+// Reason joins the two reasons.
+func (v Verdict) Reason() string { return strings.TrimSpace(v.StepReason + "\n" + v.OtherReason) }
+
+// VerdictFor returns the verdict for an error from outside the steps.
+func VerdictFor(err error) Verdict {
 	if errors.Is(err, machines.ErrUnavailable) {
-		return ending{outcome: events.Unavailable, besides: err.Error()}
+		return Verdict{Outcome: events.Unavailable, OtherReason: err.Error()}
 	}
-	return ending{outcome: events.Failed, besides: err.Error()}
+	return Verdict{Outcome: events.Failed, OtherReason: err.Error()}
 }
 
-// and adds trouble that came after the steps. It fails a scenario that had passed.
-func (e ending) and(err error) ending {
-	if err == nil || strings.Contains(e.reason(), err.Error()) {
-		return e
+// add records an error that came after the steps, unless it is nil or already recorded. The error fails the scenario.
+func (v *Verdict) add(err error) {
+	if err != nil && !strings.Contains(v.Reason(), err.Error()) {
+		v.Outcome, v.OtherReason = events.Failed, strings.TrimSpace(v.OtherReason+"\n"+err.Error())
 	}
-	return ending{events.Failed, e.atStep, strings.TrimSpace(e.besides + "\n" + err.Error())}
 }

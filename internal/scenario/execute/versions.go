@@ -1,4 +1,4 @@
-package scenarios
+package execute
 
 import (
 	"context"
@@ -21,77 +21,61 @@ import (
 	"github.com/twomachine/twomachine/machines"
 )
 
-// A Class says how much a scenario's result proves.
-type Class string
+// versionTimeout limits a program that ignores --version and starts its normal work.
+const versionTimeout = 5 * time.Second
 
-// The classes of evidence.
-const (
-	// Fixture is a stand-in program against the scripted model. It is the default.
-	Fixture Class = "fixture"
-	// Installed is the real client against the scripted model.
-	Installed Class = "installed"
-	// RealProvider is the real client against a real model, with the user's key.
-	RealProvider Class = "real-provider"
-)
-
-// A Version is that of a program, in its own words or else as a hash of its file.
-type Version struct{ Name, Version string }
-
-// versionLimit bounds a program that does not know --version, and goes to work.
-const versionLimit = 5 * time.Second
-
-// versions remembers what each program of the host has said, for a whole run.
-type versions struct {
+// A VersionCache remembers the version of each program. The zero value is ready, and safe for concurrent use.
+type VersionCache struct {
 	mu    sync.Mutex
 	known map[string]string
 }
 
-// evidence asks the programs their versions. It comes after the sweep, when
-// nothing that they do can change the result.
-func (p *play) evidence(ctx context.Context, cache *versions) events.Evidence {
-	e := events.Evidence{Class: string(p.scenario.Evidence)}
+// evidence asks the programs for their versions. It runs after the sweep, when nothing that they do can change
+// the verdict.
+func (r *Run) evidence(ctx context.Context) *events.Evidence {
+	e := &events.Evidence{Class: r.Scenario.Evidence}
 	var names []string
-	having := map[string][]string{}
-	for _, m := range p.scenario.Topology.Machines {
+	installedOn := map[string][]string{}
+	for _, m := range r.Scenario.Topology.Machines {
 		for _, program := range m.Programs {
-			if having[program.Name] == nil {
+			if installedOn[program.Name] == nil {
 				names = append(names, program.Name)
 			}
-			having[program.Name] = append(having[program.Name], m.Name)
+			installedOn[program.Name] = append(installedOn[program.Name], m.Name)
 		}
 	}
 	for _, name := range names {
-		said := cache.get(name, func() (string, bool) { return p.askVersion(ctx, having[name], name) })
-		e.Versions = append(e.Versions, events.Version{Name: filepath.Base(name), Version: said})
+		reported := r.Options.Versions.get(name, func() (string, bool) { return r.askVersion(ctx, installedOn[name], name) })
+		e.Versions = append(e.Versions, events.Version{Name: filepath.Base(name), Version: reported})
 	}
-	e.Versions = append(e.Versions, events.Version{Name: "Docker", Version: p.daemon.Version()}, events.Version{Name: "twomachine", Version: version.String()})
+	e.Versions = append(e.Versions, events.Version{Name: "Docker", Version: r.Options.Daemon.Version()}, events.Version{Name: "twomachine", Version: version.String()})
 	return e
 }
 
-// get remembers an answer only if ask says that it is the program's own.
-func (v *versions) get(program string, ask func() (string, bool)) string {
+// get returns the version of a program. It caches the version only if ask was able to run the program.
+func (v *VersionCache) get(program string, ask func() (string, bool)) string {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if known, found := v.known[program]; found {
 		return known
 	}
-	said, ran := ask()
-	if said == "" {
-		said = hashOf(program)
+	reported, ran := ask()
+	if reported == "" {
+		reported = hashOf(program)
 	}
 	if ran {
 		if v.known == nil {
 			v.known = map[string]string{}
 		}
-		v.known[program] = said
+		v.known[program] = reported
 	}
-	return said
+	return reported
 }
 
-// askVersion runs the lab's read-only copy, which no step can have replaced, on
-// the first of the machines that is up.
-func (p *play) askVersion(ctx context.Context, on []string, program string) (_ string, ran bool) {
-	ctx, cancel := context.WithTimeout(ctx, versionLimit)
+// askVersion runs the program on the first of the machines that is up. It uses the lab's read-only copy, which
+// no step can have replaced.
+func (r *Run) askVersion(ctx context.Context, on []string, program string) (_ string, ran bool) {
+	ctx, cancel := context.WithTimeout(ctx, versionTimeout)
 	defer cancel()
 	name := filepath.Base(program)
 	find := fmt.Sprintf(`cd /tmp; p=%s; test -x "$p" || p=%s; exec "$p" `, shell.Quote(wire.HostDir+"/bin/"+name), shell.Quote(name))
@@ -99,7 +83,7 @@ func (p *play) askVersion(ctx context.Context, on []string, program string) (_ s
 		for _, flag := range []string{"--version", "-V", "version"} {
 			budget := spool.NewBudget(64 << 10)
 			stdout, stderr := spool.New(budget), spool.New(budget)
-			job, err := p.lab.Machine(machine).Start(ctx, machines.Command{Line: find + flag, Stdout: stdout, Stderr: stderr})
+			job, err := r.Lab.Machine(machine).Start(ctx, machines.Command{Line: find + flag, Stdout: stdout, Stderr: stderr})
 			if ran = err == nil; !ran {
 				break
 			}
@@ -108,7 +92,7 @@ func (p *play) askVersion(ctx context.Context, on []string, program string) (_ s
 			} else if status == 0 {
 				out, _ := stdout.Text().Load() // both are in memory
 				errOut, _ := stderr.Text().Load()
-				return pickVersion(p.mask(out), p.mask(errOut), name), true
+				return pickVersion(r.Out.Mask(out), r.Out.Mask(errOut), name), true
 			}
 		}
 		if ran {

@@ -1,4 +1,4 @@
-package scenarios
+package execute
 
 import (
 	"strings"
@@ -9,15 +9,15 @@ import (
 // withheld stands in for text that may hold a secret whose value is not known.
 const withheld = "[withheld]"
 
-// withhold takes out of an event all that a machine has printed or named.
-// quoting holds the failures' descriptions that quote a machine.
-func withhold(event events.Event, quoting map[string]bool) events.Event {
+// withhold removes from an event all that a machine has printed or named. quotes holds the descriptions of
+// failures that quote a machine.
+func withhold(event events.Event, quotes map[string]bool) events.Event {
 	switch e := event.(type) {
 	case events.StepEnded:
 		e.Output, e.Screen = withholdTexts(e.Output), ""
 		if e.Failure != nil {
 			f := *e.Failure
-			if quoting[f.Saw] {
+			if quotes[f.Saw] {
 				f.Saw = withheld
 			}
 			f.Error, f.Evidence = firstLine(f.Error), withholdTexts(f.Evidence)

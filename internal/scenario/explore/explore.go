@@ -10,7 +10,9 @@ import (
 
 	"github.com/twomachine/twomachine/compose"
 	"github.com/twomachine/twomachine/internal/report/events"
-	"github.com/twomachine/twomachine/scenarios"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/schedule"
+	"github.com/twomachine/twomachine/internal/scenario/verbs"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -23,9 +25,9 @@ type variant struct {
 	// flags are what run takes to make that difference.
 	flags []string
 	// scenario is nil if there is nothing to try, and whyNot then says so.
-	scenario *scenarios.Scenario
+	scenario *execute.Scenario
 	whyNot   string
-	result   scenarios.Result
+	result   schedule.Result
 }
 
 // An Exploration is the variants of one scenario.
@@ -37,7 +39,7 @@ type Exploration struct {
 
 // Load checks the scenario and makes its variants. The caller closes the result.
 func Load(ctx context.Context, file string, opts compose.Options) (*Exploration, error) {
-	base, err := scenarios.Load(ctx, file, opts)
+	base, err := verbs.Load(ctx, file, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +58,7 @@ func Load(ctx context.Context, file string, opts compose.Options) (*Exploration,
 func load(ctx context.Context, file string, opts compose.Options, name string, flags ...string) *variant {
 	v := &variant{name: name, flags: flags}
 	var err error
-	if v.scenario, err = scenarios.Load(ctx, file, opts); err != nil {
+	if v.scenario, err = verbs.Load(ctx, file, opts); err != nil {
 		v.whyNot = err.Error()
 	}
 	if refused, ok := errors.AsType[topology.Problems](err); ok {
@@ -93,7 +95,7 @@ func (e *Exploration) tried() []*variant {
 }
 
 // Scenario returns the scenario as it is written.
-func (e *Exploration) Scenario() *scenarios.Scenario { return e.plain.scenario }
+func (e *Exploration) Scenario() *execute.Scenario { return e.plain.scenario }
 
 // Close removes what Load unpacked.
 func (e *Exploration) Close() {
@@ -103,21 +105,21 @@ func (e *Exploration) Close() {
 }
 
 // Run runs every variant, and tells progress of each as it ends.
-func (e *Exploration) Run(ctx context.Context, opts scenarios.Options, progress func(string)) ([]scenarios.Result, error) {
+func (e *Exploration) Run(ctx context.Context, opts schedule.Options, progress func(string)) ([]schedule.Result, error) {
 	variants := e.tried()
-	var all []*scenarios.Scenario
+	var all []*execute.Scenario
 	for _, v := range variants {
 		all = append(all, v.scenario)
 	}
 	var done int
-	opts.Finished = func(r scenarios.Result) {
+	opts.Finished = func(r schedule.Result) {
 		v := variants[slices.Index(all, r.Scenario)]
 		v.result = r
 		done++
 		progress(fmt.Sprintf("%d of %d: %s: %s", done, len(all), v.name, v.cell()))
 	}
 	var isPlain bool
-	ctx = events.Listen(ctx, func(event events.Event) {
+	opts.Events = events.Tee(opts.Events, func(event events.Event) {
 		switch event := event.(type) {
 		case events.ScenarioStarted:
 			isPlain = variants[event.Index] == e.plain
@@ -127,5 +129,5 @@ func (e *Exploration) Run(ctx context.Context, opts scenarios.Options, progress 
 			}
 		}
 	})
-	return scenarios.Run(ctx, all, opts)
+	return schedule.Run(ctx, all, opts)
 }

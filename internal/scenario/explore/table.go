@@ -6,12 +6,12 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/text/shell"
-	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
 )
 
-func (v *variant) failed() bool { return v.result.Outcome == scenarios.Failed }
+func (v *variant) failed() bool { return v.result.Outcome == events.Failed }
 
 func (v *variant) cell() string {
 	switch {
@@ -22,7 +22,7 @@ func (v *variant) cell() string {
 	case v.failed():
 		return "FAIL"
 	}
-	return string(v.result.Outcome)
+	return v.result.Outcome.Label()
 }
 
 // Table says how each variant came out. flags go into each command that replays one.
@@ -43,14 +43,14 @@ func (e *Exploration) Table(flags []string) string {
 		switch {
 		case v.whyNot != "":
 			fmt.Fprintf(&b, "%s was not tried: %s\n\n", v.name, v.whyNot)
-		case v.scenario == nil, v.result.Outcome == scenarios.Passed:
+		case v.scenario == nil, v.result.Outcome == events.Passed:
 		case isTrait && v.result.Outcome == e.plain.result.Outcome && v.result.Line == e.plain.result.Line: // it adds nothing
 		default:
 			if v.failed() && isTrait {
 				breaking = append(breaking, v.name)
 			}
 			replay := shell.Join(slices.Concat([]string{"twomachine", "run"}, flags, v.flags, []string{s.File}))
-			fmt.Fprintf(&b, "%s: %s\n  %s\n  replay: %s\n\n", v.name, v.result.Outcome, strings.ReplaceAll(v.result.Reason, "\n", "\n  "), replay)
+			fmt.Fprintf(&b, "%s: %s\n  %s\n  replay: %s\n\n", v.name, v.result.Outcome.Label(), strings.ReplaceAll(v.result.Reason(), "\n", "\n  "), replay)
 		}
 	}
 	return b.String() + e.verdict(breaking) + "\n"
@@ -70,11 +70,11 @@ func (e *Exploration) verdict(breaking []string) string {
 		if len(own) > 0 {
 			verdict = "It fails under the control too, which keeps " + strings.Join(own, ", ") + ". Take that out to learn whether it is the cause."
 		}
-	case e.plain.failed() && e.control.result.Outcome == scenarios.Passed:
+	case e.plain.failed() && e.control.result.Outcome == events.Passed:
 		verdict = "The default breaks it: it needs a user, a home or a workspace to be the same on both machines."
 	case e.plain.failed():
 		verdict = "The default breaks it."
-	case e.plain.result.Outcome != scenarios.Passed:
+	case e.plain.result.Outcome != events.Passed:
 		return "The scenario did not run to its end, so this shows nothing."
 	case len(breaking) == 0:
 		return "No trait that was tried breaks it."

@@ -1,4 +1,4 @@
-package scenarios
+package schedule
 
 import (
 	"fmt"
@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/twomachine/twomachine/internal/scenario/discover"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
 )
 
-// nameFolders gives each scenario a name that no other has, whatever the case.
-func nameFolders(scenarios []*Scenario) (names []string) {
+// FolderNames gives each scenario a folder name that is unique, even on a file system that ignores case.
+func FolderNames(scenarios []*execute.Scenario) (names []string) {
 	uses := map[string]int{}
 	for _, s := range scenarios {
 		name := strings.TrimSuffix(filepath.Base(s.File), discover.Extension)
@@ -26,7 +27,7 @@ func nameFolders(scenarios []*Scenario) (names []string) {
 
 func (r *runner) folder(t task) string {
 	if r.rounds == 1 {
-		return r.folders[t.index]
+		return r.opts.Folders[t.index]
 	}
-	return fmt.Sprintf("%s/round-%d", r.folders[t.index], t.round)
+	return fmt.Sprintf("%s/round-%d", r.opts.Folders[t.index], t.round)
 }

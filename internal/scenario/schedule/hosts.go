@@ -1,4 +1,4 @@
-package scenarios
+package schedule
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -18,16 +19,16 @@ var errNotRemoved = errors.New("not all that the run made could be removed")
 type host struct {
 	// daemon is nil if it could not be reached.
 	daemon *machines.Daemon
-	// obstacles holds what keeps each scenario from running there.
-	obstacles map[*Scenario]error
-	// lost is why nothing can run there. The queue's lock guards it.
+	// cannotRun holds the reason why a scenario cannot run on this host.
+	cannotRun map[*execute.Scenario]error
+	// lost is the reason why nothing can run on this host. The queue's lock guards it.
 	lost error
 }
 
-// prepareHosts connects to each daemon and builds there. The error is for bad
-// input. closeAll is never nil, and fails if a daemon that is not lost keeps something.
-func (r *runner) prepareHosts(ctx context.Context, scenarios []*Scenario) (hosts []*host, closeAll func() error, err error) {
-	scenarios = slices.DeleteFunc(slices.Clone(scenarios), func(s *Scenario) bool { return r.skipAtOnce(s) != "" })
+// prepareHosts connects to each daemon, and builds programs and images there. The error is for bad input.
+// closeAll is never nil; it fails if a daemon that still answers cannot remove something.
+func (r *runner) prepareHosts(ctx context.Context, scenarios []*execute.Scenario) (hosts []*host, closeAll func() error, err error) {
+	scenarios = slices.DeleteFunc(slices.Clone(scenarios), func(s *execute.Scenario) bool { return r.skipReason(s) != "" })
 	urls := r.opts.DockerHosts
 	if len(urls) == 0 || r.opts.Daemon != nil || r.opts.Debug != nil {
 		urls = append(slices.Clone(urls), "")[:1]
@@ -57,8 +58,8 @@ func (r *runner) prepareHosts(ctx context.Context, scenarios []*Scenario) (hosts
 	}
 	var problems topology.Problems
 	for _, h := range hosts {
-		for _, obstacle := range h.obstacles {
-			found, _ := errors.AsType[topology.Problems](obstacle)
+		for _, err := range h.cannotRun {
+			found, _ := errors.AsType[topology.Problems](err)
 			problems = append(problems, found...)
 		}
 		if h.lost != nil && len(hosts) > 1 && ctx.Err() == nil {
@@ -68,12 +69,12 @@ func (r *runner) prepareHosts(ctx context.Context, scenarios []*Scenario) (hosts
 	return hosts, closeAll, problems.Err()
 }
 
-func (r *runner) prepareHost(ctx context.Context, url string, scenarios []*Scenario) *host {
+func (r *runner) prepareHost(ctx context.Context, url string, scenarios []*execute.Scenario) *host {
 	var topologies []*topology.Topology
 	for _, s := range scenarios {
 		topologies = append(topologies, s.Topology)
 	}
-	h := &host{daemon: r.opts.Daemon, obstacles: map[*Scenario]error{}}
+	h := &host{daemon: r.opts.Daemon, cannotRun: map[*execute.Scenario]error{}}
 	opts := machines.Options{DockerHost: url, Reuse: len(scenarios)*r.rounds > 1 && !r.opts.Fresh}
 	opts.Progress = func(line string) {
 		if len(r.opts.DockerHosts) > 1 {
@@ -85,9 +86,9 @@ func (r *runner) prepareHost(ctx context.Context, url string, scenarios []*Scena
 		h.daemon, h.lost = machines.Connect(ctx, opts)
 	}
 	if h.lost != nil {
-		// Bad input is still worth knowing of, and comes first.
+		// Bad input is reported even without a daemon, and takes precedence.
 		for i, err := range machines.Check(ctx, opts, topologies...) {
-			h.obstacles[scenarios[i]] = err
+			h.cannotRun[scenarios[i]] = err
 		}
 		return h
 	}
@@ -99,7 +100,7 @@ func (r *runner) prepareHost(ctx context.Context, url string, scenarios []*Scena
 		}
 	}
 	for i, err := range errs {
-		h.obstacles[scenarios[i]] = err
+		h.cannotRun[scenarios[i]] = err
 	}
 	return h
 }

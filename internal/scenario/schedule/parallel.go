@@ -1,4 +1,4 @@
-package scenarios
+package schedule
 
 import (
 	"context"
@@ -29,33 +29,34 @@ func (r *runner) work(ctx context.Context, q *queue, h *host, order *sequencer) 
 		if !ok {
 			return
 		}
-		// Where another daemon may have to take over, nothing is told until the end.
-		var untold []events.Event
+		// If another daemon may have to run the task again, its events are buffered until it ends.
+		var buffered []events.Event
 		emit := func(e events.Event) { order.take(t.order, e) }
 		if len(q.hosts) > 1 {
-			emit = func(e events.Event) { untold = append(untold, e) }
+			emit = func(e events.Event) { buffered = append(buffered, e) }
 		}
-		result, lost := r.run(ctx, t, h, emit)
-		if lost != nil && q.lose(h, lost) && len(q.hosts) > 1 {
-			order.aside(events.Warning{Text: lost.Error() + "\nwhat it had not finished runs on the others"})
+		result := r.run(ctx, t, h, emit)
+		lost := result.DaemonLost
+		if lost != nil && q.markLost(h, lost) && len(q.hosts) > 1 {
+			order.emitNow(events.Warning{Text: lost.Error() + "\nwhat it had not finished runs on the others"})
 		}
 		if lost != nil && len(q.hosts) > 1 {
-			q.giveBack(t)
+			q.requeue(t)
 		} else {
-			order.end(t.order, result, untold)
+			order.end(t.order, result, buffered)
 		}
 		q.finish()
 	}
 }
 
-// A sequencer passes on the events of tasks whole and in order: those of the
-// earliest that is unfinished as they happen, and the others' in their turn.
+// A sequencer sends the events of parallel tasks in the order of the tasks. Events of the earliest unfinished
+// task are sent at once, and the others are held until that task ends.
 type sequencer struct {
 	emit     events.Sink
 	finished func(Result)
 
 	mu      sync.Mutex
-	turn    int
+	current int
 	held    map[int][]events.Event
 	results map[int]Result
 }
@@ -63,29 +64,30 @@ type sequencer struct {
 func (q *sequencer) take(i int, e events.Event) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if i == q.turn {
+	if i == q.current {
 		q.emit(e)
 	} else {
 		q.held[i] = append(q.held[i], e)
 	}
 }
 
-// aside is for an event of no task, in a run whose tasks tell nothing early.
-func (q *sequencer) aside(e events.Event) {
+// emitNow sends an event that belongs to no task. It is only for runs in which tasks buffer their events.
+func (q *sequencer) emitNow(e events.Event) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.emit(e)
 }
 
-func (q *sequencer) end(i int, result Result, untold []events.Event) {
+func (q *sequencer) end(i int, result Result, buffered []events.Event) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.finished != nil {
 		q.finished(result)
 	}
-	for q.results[i], q.held[i] = result, append(q.held[i], untold...); ; q.turn++ {
-		q.flush(q.turn)
-		if _, ended := q.results[q.turn]; !ended {
+	q.results[i], q.held[i] = result, append(q.held[i], buffered...)
+	for ; ; q.current++ {
+		q.flush(q.current)
+		if _, ended := q.results[q.current]; !ended {
 			return
 		}
 	}
@@ -98,7 +100,7 @@ func (q *sequencer) flush(i int) {
 	delete(q.held, i)
 }
 
-// close passes on what waited for a task that an interruption kept from running.
+// close sends the events that were held behind a task that an interruption kept from running.
 func (q *sequencer) close() (results []Result) {
 	for _, i := range slices.Sorted(maps.Keys(q.results)) {
 		q.flush(i)

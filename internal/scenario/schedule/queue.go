@@ -1,21 +1,23 @@
-package scenarios
+package schedule
 
 import (
 	"cmp"
 	"context"
 	"slices"
 	"sync"
+
+	"github.com/twomachine/twomachine/internal/scenario/execute"
 )
 
-// A task is one round of one scenario. order is its place among all.
+// A task is one round of one scenario. order is its position among all tasks, and index is that of its scenario.
 type task struct {
-	scenario            *Scenario
+	scenario            *execute.Scenario
 	order, index, round int
-	// obstacle is set as it is taken, if it can run nowhere.
-	obstacle error
+	// cannotRun is set when the task is taken, if no host can run it.
+	cannotRun error
 }
 
-// A queue shares tasks among hosts. Each takes the first that it can run.
+// A queue shares tasks among hosts. Each host takes the first task that it can run.
 type queue struct {
 	hosts []*host
 
@@ -25,9 +27,9 @@ type queue struct {
 	running int
 }
 
-// newQueue has every scenario run once before any runs again, so that a run
-// which is cut short has tried them all alike.
-func newQueue(hosts []*host, scenarios []*Scenario, rounds int) *queue {
+// newQueue orders the tasks so that every scenario runs once before any runs again. A run that is cut short has
+// then tried all scenarios about equally often.
+func newQueue(hosts []*host, scenarios []*execute.Scenario, rounds int) *queue {
 	q := &queue{hosts: hosts}
 	q.changed.L = &q.mu
 	for round := range rounds {
@@ -38,29 +40,30 @@ func newQueue(hosts []*host, scenarios []*Scenario, rounds int) *queue {
 	return q
 }
 
-// obstacle is nil if some host can run the scenario. Otherwise it is the most
-// telling reason why not.
-func (q *queue) obstacle(s *Scenario) error {
+// cannotRun returns nil if some host can run the scenario. Otherwise it returns the most specific reason.
+func (q *queue) cannotRun(s *execute.Scenario) error {
 	var own, lost error
 	for _, h := range q.hosts {
-		if h.lost == nil && h.obstacles[s] == nil {
+		if h.lost == nil && h.cannotRun[s] == nil {
 			return nil
-		} else if lost = cmp.Or(lost, h.lost); h.lost == nil {
-			own = cmp.Or(own, h.obstacles[s])
+		}
+		lost = cmp.Or(lost, h.lost)
+		if h.lost == nil {
+			own = cmp.Or(own, h.cannotRun[s])
 		}
 	}
 	return cmp.Or(own, lost)
 }
 
-// take waits for a task that h can run or, with an obstacle, one that no host
-// can. It reports false when there will be no more.
+// take waits for a task that h can run, or a task that no host can run. It returns false when there will be no
+// more tasks.
 func (q *queue) take(ctx context.Context, h *host) (task, bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for ; ctx.Err() == nil && len(q.waiting)+q.running > 0; q.changed.Wait() {
 		for i, t := range q.waiting {
-			if t.obstacle = q.obstacle(t.scenario); t.obstacle != nil || h.lost == nil && h.obstacles[t.scenario] == nil {
-				copy(q.waiting[1:], q.waiting[:i]) // which is nearly always nothing
+			if t.cannotRun = q.cannotRun(t.scenario); t.cannotRun != nil || h.lost == nil && h.cannotRun[t.scenario] == nil {
+				copy(q.waiting[1:], q.waiting[:i]) // i is nearly always 0
 				q.waiting, q.running = q.waiting[1:], q.running+1
 				return t, true
 			}
@@ -78,17 +81,17 @@ func (q *queue) finish() {
 	q.changed.Broadcast()
 }
 
-// lose takes a host out of the run, and reports whether that is news.
-func (q *queue) lose(h *host, why error) bool {
+// markLost takes a host out of the run, and reports whether the host was still in it.
+func (q *queue) markLost(h *host, why error) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	news := h.lost == nil
+	first := h.lost == nil
 	h.lost = why
-	return news
+	return first
 }
 
-// giveBack has a task that was taken run again, ahead of later ones.
-func (q *queue) giveBack(t task) {
+// requeue puts a task that was taken back in the queue, ahead of later tasks.
+func (q *queue) requeue(t task) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	at, _ := slices.BinarySearchFunc(q.waiting, t, func(a, b task) int { return a.order - b.order })

@@ -1,19 +1,21 @@
-package scenarios
+package schedule
 
 import (
 	"errors"
 	"testing"
+
+	"github.com/twomachine/twomachine/internal/scenario/execute"
 )
 
 func TestAScenarioGoesToADaemonThatCanRunIt(t *testing.T) {
-	needy, plain, hopeless := &Scenario{}, &Scenario{}, &Scenario{}
+	needy, plain, hopeless := &execute.Scenario{}, &execute.Scenario{}, &execute.Scenario{}
 	noImage, lost := errors.New("no image"), errors.New("lost")
-	poor, rich := &host{obstacles: map[*Scenario]error{needy: noImage, hopeless: noImage}}, &host{obstacles: map[*Scenario]error{hopeless: noImage}}
-	q := newQueue([]*host{poor, rich}, []*Scenario{needy, plain, hopeless}, 1)
-	takes := func(h *host, want *Scenario, obstacle error) task {
+	poor, rich := &host{cannotRun: map[*execute.Scenario]error{needy: noImage, hopeless: noImage}}, &host{cannotRun: map[*execute.Scenario]error{hopeless: noImage}}
+	q := newQueue([]*host{poor, rich}, []*execute.Scenario{needy, plain, hopeless}, 1)
+	takes := func(h *host, want *execute.Scenario, cannotRun error) task {
 		t.Helper()
 		got, ok := q.take(t.Context(), h)
-		if !ok || got.scenario != want || !errors.Is(got.obstacle, obstacle) {
+		if !ok || got.scenario != want || !errors.Is(got.cannotRun, cannotRun) {
 			t.Fatalf("it took %+v, %v", got, ok)
 		}
 		q.finish()
@@ -22,8 +24,8 @@ func TestAScenarioGoesToADaemonThatCanRunIt(t *testing.T) {
 	takes(poor, plain, nil)
 	takes(poor, hopeless, noImage)
 	unfinished := takes(rich, needy, nil)
-	q.lose(rich, lost)
-	q.giveBack(unfinished)
+	q.markLost(rich, lost)
+	q.requeue(unfinished)
 	takes(poor, needy, noImage)
 	if _, ok := q.take(t.Context(), rich); ok {
 		t.Error("there is more")

@@ -1,6 +1,7 @@
-package scenarios
+package syntax
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,52 +33,55 @@ var (
 	identifier = regexp.MustCompile(`\w[\w.-]*`)
 )
 
-// resemble reads text as a step, with no effect on the scenario.
-func (p *parser) resemble(text string) resemblance {
+// resemble parses text as a step, with no effect on the scenario, and says how much it looks like a step.
+func (p *Parser) resemble(text string) resemblance {
 	first, _, _ := strings.Cut(strings.ReplaceAll(text[:min(len(text), 200)], "\t", " "), " ")
-	startsAVerb := func(v verb) bool { return v.name == first || first == "model" }
-	if !slices.Contains(prefixes, first) && !prompt.MatchString(first) && !slices.ContainsFunc(verbs, startsAVerb) {
+	startsVerb := func(v *Verb) bool { return cmp.Or(v.group(), v.Name) == first }
+	if !slices.Contains(prefixes, first) && !Prompt.MatchString(first) && !slices.ContainsFunc(p.language.Verbs(), startsVerb) {
 		return prose
 	}
-	trial := &parser{scenario: &Scenario{}, scope: p.scope.forTrial(text), isTrial: true}
-	var m manner
-	c := &cursor{parser: trial, text: text}
-	c.parsePrefixes(&m)
-	v, found := c.findVerb()
+	names := identifier.FindAllString(text, 100)
+	probe := &Parser{Scenario: &Scenario{}, language: p.language.ForProbe(names), Scope: p.Scope.forProbe(names), IsProbe: true}
+	c := &Cursor{Parser: probe, text: text}
+	given := c.parsePrefixes()
+	v := c.findVerb()
 	switch {
-	case !found:
+	case v == nil:
 		return prose
-	case v.raw && p.isPrompt(c.peek()):
+	case v.Props.Has(Raw) && p.isPrompt(c.Peek()):
 		return commandStep
-	case v.name == promptName:
+	case v.Props.Has(IsPrompt):
 		return prose
 	}
-	arguments := c.rest()
-	if c.next(); v.raw && v.name != "skip" && p.isPrompt(c.peek()) {
+	arguments := c.Rest()
+	c.Next()
+	if v.Props.Has(TakesPrompt) && p.isPrompt(c.Peek()) {
 		return commandStep
 	}
-	trial.problems = nil
-	(&cursor{parser: trial, text: text}).parseStep()
+	probe.problems = nil
+	(&Cursor{Parser: probe, text: text}).parseStep()
 	switch {
-	case len(trial.problems) > 0 && (m.turn != "" || punctuated.MatchString(arguments)):
+	case len(probe.problems) > 0 && (given.Negated || given.Optional || punctuated.MatchString(arguments)):
 		return nearStep
-	case len(trial.problems) > 0:
+	case len(probe.problems) > 0:
 		return prose
-	case m == manner{} && slices.Contains([]string{"env", "timeout", "skip", "capture"}, v.name):
+	case given == Prefixes{} && v.Props.Has(IsSetting):
 		return setting
-	case m == manner{} && slices.Contains([]string{"stdout", "stderr", "status"}, v.name):
+	case given == Prefixes{} && v.Props.Has(ChecksOutput):
 		return outputCheck
 	}
 	return wholeStep
 }
 
-// isPrompt reports whether a word is M$ or M# for one of the lab's machines.
-func (p *parser) isPrompt(word string) bool {
-	parts := prompt.FindStringSubmatch(word)
-	return parts != nil && parts[3] == "" && p.scope.hasMachine(parts[1])
+// isPrompt reports whether a token is M$ or M# for one of the lab's machines.
+func (p *Parser) isPrompt(token string) bool {
+	groups := Prompt.FindStringSubmatch(token)
+	return groups != nil && groups[3] == "" && p.Scope.hasMachine(groups[1])
 }
 
-func isPhaseWord(word string) bool { return slices.Contains(phaseWords, strings.TrimSuffix(word, ":")) }
+func isPhaseWord(token string) bool {
+	return slices.Contains(PhaseWords, strings.TrimSuffix(token, ":"))
+}
 
 // A heading is a line that begins a phase.
 type heading struct {
@@ -88,43 +92,43 @@ type heading struct {
 }
 
 // parseHeading looks for a step in a heading, where it would never run.
-func (c *cursor) parseHeading(before heading) heading {
-	h := heading{text: strings.TrimSpace(c.rest()), pos: c.pos(), kind: strings.TrimSuffix(c.next(), ":")}
+func (c *Cursor) parseHeading(before heading) heading {
+	h := heading{text: strings.TrimSpace(c.Rest()), pos: c.Pos(), kind: strings.TrimSuffix(c.Next(), ":")}
 	if h.kind == "And" || h.kind == "But" {
 		h.kind = before.kind
 	}
-	if strings.EqualFold(c.peek(), "then") { // as in "And then"
-		c.next()
+	if strings.EqualFold(c.Peek(), "then") { // as in "And then"
+		c.Next()
 	}
 	const fix = "put the step on a line of its own, below the heading"
-	header := headerLine.FindStringSubmatch(c.rest())
-	switch r := c.resemble(c.rest()); {
+	header := headerLine.FindStringSubmatch(c.Rest())
+	switch r := c.resemble(c.Rest()); {
 	case r == commandStep:
-		c.report(c.pos(), fix, "a heading is only a title, so this command would never run")
+		c.Report(c.Pos(), fix, "a heading is only a title, so this command would never run")
 	case r != prose:
-		c.warn(c.pos(), fix+", or reword the heading", "a heading is only a title, so this is not run as a step")
-	case header != nil && slices.Contains(headerNames, header[1]):
-		c.warn(c.pos(), "put it on a line of its own, before the first step", "a heading is only a title, so this is not read as a header")
+		c.Warn(c.Pos(), fix+", or reword the heading", "a heading is only a title, so this is not run as a step")
+	case header != nil && slices.Contains(HeaderNames, header[1]):
+		c.Warn(c.Pos(), "put it on a line of its own, before the first step", "a heading is only a title, so this is not read as a header")
 	default:
 		c.findPromptInProse(fix)
 	}
 	return h
 }
 
-func (c *cursor) findPromptInProse(fix string) {
-	for c.rest() != "" {
-		at, word := c.pos(), c.next()
-		parts := prompt.FindStringSubmatch(word)
-		if parts == nil || parts[2] == "#" && parts[3] != "" || parts[3]+c.rest() == "" {
+func (c *Cursor) findPromptInProse(fix string) {
+	for c.Rest() != "" {
+		at, token := c.Pos(), c.Next()
+		groups := Prompt.FindStringSubmatch(token)
+		if groups == nil || groups[2] == "#" && groups[3] != "" || groups[3]+c.Rest() == "" {
 			continue
 		}
-		if c.scope.hasMachine(parts[1]) || c.scope.nearlyHasMachine(parts[1]) {
-			c.warn(at, fix+", or reword the heading", "a heading is only a title, so this is not run as a command")
+		if c.Scope.hasMachine(groups[1]) || c.Scope.nearlyHasMachine(groups[1]) {
+			c.Warn(at, fix+", or reword the heading", "a heading is only a title, so this is not run as a command")
 			return
 		}
 	}
 }
 
-func (p *parser) warnOfEmptyPhase(h heading) {
-	p.warn(h.pos, "add the steps that check it, or make it a comment with #", "no step follows this heading, so nothing checks what it says")
+func (p *Parser) warnOfEmptyPhase(h heading) {
+	p.Warn(h.pos, "add the steps that check it, or make it a comment with #", "no step follows this heading, so nothing checks what it says")
 }

@@ -1,4 +1,4 @@
-package scenarios
+package syntax
 
 import (
 	"maps"
@@ -10,10 +10,9 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// topologyForRound returns the topology for one run of the scenario. A machine
-// that mounts the scenario's own files can change them, so each run then
-// mounts a new copy. The caller calls remove once the lab is closed.
-func (s *Scenario) topologyForRound() (_ *topology.Topology, remove func(), _ error) {
+// TopologyForRound returns the topology for one run of the scenario. A machine that mounts inline files can
+// change them, so each run mounts a new copy. The caller calls remove once the lab is closed.
+func (s *Scenario) TopologyForRound() (_ *topology.Topology, remove func(), _ error) {
 	var mountsOwnFiles bool
 	s.moveSources("", func() { mountsOwnFiles = true })
 	if !mountsOwnFiles {
@@ -23,8 +22,8 @@ func (s *Scenario) topologyForRound() (_ *topology.Topology, remove func(), _ er
 	if err != nil {
 		return nil, nil, err
 	}
-	remove = func() { _ = os.RemoveAll(private) } // prune removes a folder that stays
-	// It is a level down, so that any user of a machine can read it.
+	remove = func() { _ = os.RemoveAll(private) } // twomachine prune removes a folder that stays
+	// The files are one level below the private folder, so that any user of a machine can read it.
 	dir := filepath.Join(private, "files")
 	for _, m := range s.hostFiles {
 		if err := m.write(dir); err != nil {

@@ -1,4 +1,4 @@
-package scenarios
+package syntax
 
 import (
 	"maps"
@@ -10,113 +10,120 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// A scope is what a step can name, given the steps before it.
-type scope struct {
-	// topology is nil if it did not load. Any machine or variable then passes.
-	topology *topology.Topology
-	// variables is true for those that the lab sets.
-	variables map[string]bool
-	// given lists the variables of the lab and of its machines' environments, and
-	// defined those that steps set. environment holds the second kind of given
-	// ones, and exported those that env sets.
-	given, defined        []string
-	environment, exported map[string]bool
-	// hostNames are those that machines answer to.
-	hostNames []string
-	jobs      map[string]*jobName
-	states    map[string]state
-	// last is the last command or job waited for, if there has been one.
-	last *source
-	// startedSince is the last job that has been started after that.
-	startedSince string
-	// machine is the last that a step named.
+// A Scope holds the machines and variables that a step can name, given the steps before it.
+type Scope struct {
+	// Topology is nil if it did not load. Any machine or variable is then accepted.
+	Topology *topology.Topology
+	// Variables has every variable that is known so far. The value is true if the lab sets the variable.
+	Variables map[string]bool
+	// Environment has the variables in the machines' environments, and Exported has those that steps export.
+	Environment, Exported map[string]bool
+	// HostNames are the names that resolve to a machine.
+	HostNames []string
+
+	// given lists the variables of the lab and of Environment, and defined lists those that steps set.
+	given, defined []string
+	// machine is the last machine that a step named.
 	machine string
 }
 
-// A jobName stands for a job from its start until the name is used again.
-type jobName struct {
-	*source
-	machine string
-	awaited bool
-	// lastInput counts the steps up to the last that has sent it text, keys or a signal.
-	lastInput int
-}
+// MachineVariables are the suffixes of the variables that the lab sets for each machine.
+var MachineVariables = []string{"_home", "_workspace", "_user", "_addr"}
 
-var machineVariables = []string{"_home", "_workspace", "_user", "_addr"}
-
-func newScope(t *topology.Topology) scope {
-	s := scope{
-		topology: t, variables: map[string]bool{}, environment: map[string]bool{}, exported: map[string]bool{},
-		jobs: map[string]*jobName{}, states: map[string]state{},
+func newScope(t *topology.Topology) Scope {
+	s := Scope{
+		Topology: t, Variables: map[string]bool{}, Environment: map[string]bool{}, Exported: map[string]bool{},
 	}
 	if t == nil {
 		return s
 	}
 	for _, m := range t.Machines {
-		s.hostNames = append(s.hostNames, m.Name, m.Container.Hostname)
+		s.HostNames = append(s.HostNames, m.Name, m.Container.Hostname)
 		for _, a := range m.Networks {
-			s.hostNames = append(s.hostNames, a.Aliases...)
+			s.HostNames = append(s.HostNames, a.Aliases...)
 		}
-		for _, suffix := range machineVariables {
-			s.variables[m.VarPrefix()+suffix] = true
+		for _, suffix := range MachineVariables {
+			s.Variables[m.VarPrefix()+suffix] = true
 		}
-		for _, pair := range slices.Concat(m.Env, m.Credentials, providerVariables) {
+		for _, pair := range slices.Concat(m.Env, m.Credentials, ProviderVariables) {
 			name, _, _ := strings.Cut(pair, "=")
-			s.environment[name] = true
+			s.Environment[name] = true
 		}
 	}
 	if t.Model() != nil {
-		s.variables["model_url"] = true
+		s.Variables["model_url"] = true
 	}
-	s.given = slices.Concat(slices.Sorted(maps.Keys(s.variables)), slices.Sorted(maps.Keys(s.environment)))
+	s.given = slices.Concat(slices.Sorted(maps.Keys(s.Variables)), slices.Sorted(maps.Keys(s.Environment)))
 	return s
 }
 
-// forTrial returns a scope in which a line can be parsed and then forgotten. It
-// has copies of the names in that line, and a command before it.
-func (s *scope) forTrial(line string) scope {
-	trial := newScope(nil)
-	trial.topology, trial.last = s.topology, &source{}
-	for _, name := range identifier.FindAllString(line, 100) {
-		if job := s.jobs[name]; job != nil {
-			trial.jobs[name] = &jobName{source: &source{line: job.line, terminal: job.terminal}}
-		}
+// forProbe returns a scope in which one line can be parsed and then forgotten. It copies only the given names.
+func (s *Scope) forProbe(names []string) Scope {
+	probe := newScope(nil)
+	probe.Topology = s.Topology
+	for _, name := range names {
 		name = name[:strings.IndexAny(name+".", ".-")]
-		if byLab, known := s.variables[name]; known {
-			trial.variables[name] = byLab
+		if byLab, known := s.Variables[name]; known {
+			probe.Variables[name] = byLab
 		}
 	}
-	return trial
+	return probe
 }
 
-func (s *scope) hasMachine(name string) bool {
-	return s.topology != nil && s.topology.Machine(name) != nil
+// SetMachine records that the current step acts on a machine that it does not name, as a step on a job does.
+func (s *Scope) SetMachine(name string) { s.machine = name }
+
+func (s *Scope) hasMachine(name string) bool {
+	return s.Topology != nil && s.Topology.Machine(name) != nil
 }
 
-func (s *scope) nearlyHasMachine(name string) bool {
-	return s.topology != nil && slices.ContainsFunc(s.topology.Names(), func(known string) bool { return lint.IsTypo(name, known) })
+func (s *Scope) nearlyHasMachine(name string) bool {
+	return s.Topology != nil && slices.ContainsFunc(s.Topology.Names(), func(known string) bool { return lint.IsTypo(name, known) })
 }
 
-// setLast makes a command or a job the one whose output later steps check.
-func (s *scope) setLast(last *source) { s.last, s.startedSince = last, "" }
-
-func (p *parser) knowsMachine(at topology.Pos, name string) bool {
-	t := p.scope.topology
+// CheckMachine reports an unknown machine, and returns whether the name is accepted.
+func (p *Parser) CheckMachine(at topology.Pos, name string) bool {
+	t := p.Scope.Topology
 	if t != nil && t.Machine(name) == nil {
-		p.report(at, hint.Choose(name, t.Names()), "unknown machine %q", name)
+		p.Report(at, hint.Choose(name, t.Names()), "unknown machine %q", name)
 		return false
 	}
-	p.scope.machine = name
+	p.Scope.machine = name
 	return true
 }
 
-func (p *parser) knowsVariable(at topology.Pos, name string) {
-	if _, known := p.scope.variables[name]; known || p.scope.topology == nil || len(p.problems) > maxProblems {
+// CheckVariable reports a variable that no earlier step has set.
+func (p *Parser) CheckVariable(at topology.Pos, name string) {
+	if _, known := p.Scope.Variables[name]; known || p.Scope.Topology == nil || len(p.problems) > MaxProblems {
 		return
 	}
 	fix := "set it first with capture or env, or use single quotes for the text itself"
-	if meant := hint.Closest(name, slices.Collect(maps.Keys(p.scope.variables))); meant != "" {
+	if meant := hint.Closest(name, slices.Collect(maps.Keys(p.Scope.Variables))); meant != "" {
 		fix = "did you mean $" + meant + "?"
 	}
-	p.report(at, fix, "unknown variable $%s", name)
+	p.Report(at, fix, "unknown variable $%s", name)
+}
+
+// ProviderVariables are the variables that an engine gets for its model.
+var ProviderVariables = []string{
+	"OPENROUTER_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OPENROUTER_BASE_URL", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL",
+}
+
+// MeantVariable returns the variable of which name is probably a misspelling, or "".
+func (s *Scope) MeantVariable(name string) string {
+	const recent = 100 // which keeps the cost of a long scenario in step with its length
+	candidates := slices.Concat(s.defined[max(0, len(s.defined)-recent):], s.given)
+	if i := slices.IndexFunc(candidates, func(known string) bool { return lint.IsTypo(name, known) }); i >= 0 {
+		return candidates[i]
+	}
+	// Otherwise it may have the form of a lab's variable, with one half right.
+	for _, m := range s.Topology.Machines {
+		for _, suffix := range MachineVariables {
+			rest, mine := strings.CutPrefix(name, m.VarPrefix()+"_")
+			if mine && len(rest) >= 2 && strings.HasPrefix(rest, suffix[1:3]) {
+				return m.VarPrefix() + suffix
+			}
+		}
+	}
+	return ""
 }

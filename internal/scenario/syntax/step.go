@@ -1,7 +1,6 @@
-package scenarios
+package syntax
 
 import (
-	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,144 +10,136 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// A step is a line that has been checked, and is ready to run.
-type step struct {
-	line int
-	text string
-	// phase is set if the step is the first under a heading.
-	phase *string
-	manner
-	act action
-	// machine is the one that it, or else a step before it, named last.
-	machine string
-	// skip is the reason, if this is a skip step.
-	skip string
-	// sets names the variables that it gives a value.
-	sets []string
-	// uses names the variables in its words.
-	uses []string
-	// reads is the line of the command or job whose output it captures, if it does.
-	reads int
-	// salvage, if set, does what can be done of it when an earlier step has failed.
-	salvage func(context.Context, *play)
-}
-
-// An action tries a step once.
-type action func(context.Context, *play) (answer, error)
-
-// A manner is what the prefixes of a step ask for.
-type manner struct {
-	require, eventually bool
-	// turn is "!", "?" or nothing.
-	turn string
-}
-
 var (
 	prefixes = []string{"require", "eventually", "!", "?"}
-	prompt   = regexp.MustCompile(`^([A-Za-z0-9_][\w.-]*)([$#])(.*)$`)
+	// Prompt matches M$ or M#. Its groups are the machine, the sign, and any text that follows with no space.
+	Prompt = regexp.MustCompile(`^([A-Za-z0-9_][\w.-]*)([$#])(.*)$`)
 )
 
 const prefixOrder = "write them in this order: require, eventually, then ! or ?"
 
-func (c *cursor) parseStep() step {
-	st := step{line: c.number, text: strings.TrimSpace(c.rest())}
-	start := c.pos()
-	c.parsePrefixes(&st.manner)
-	a := &args{cursor: c, at: c.pos(), step: &st}
-	v, found := c.findVerb()
-	if !found {
+// A Step is one line of a scenario that has been checked.
+type Step struct {
+	Line int
+	Text string
+	// Phase is the title of the heading above, if this is the first step under that heading.
+	Phase *string
+	Prefixes
+	Verb *Verb
+	// Machine is the last machine that this step, or an earlier step, named.
+	Machine string
+}
+
+// Prefixes are the words before a step's verb.
+type Prefixes struct {
+	Require, Eventually bool
+	// Negated is set by !, and Optional by ?.
+	Negated, Optional bool
+}
+
+func (c *Cursor) parseStep() *Step {
+	st := &Step{Line: c.Number, Text: strings.TrimSpace(c.Rest())}
+	start := c.Pos()
+	st.Prefixes = c.parsePrefixes()
+	a := &Args{Cursor: c, At: c.Pos(), Step: st}
+	st.Verb = c.findVerb()
+	if st.Verb == nil {
 		return st
 	}
-	a.verb, a.kind = v, v.kind
-	if !v.raw {
+	a.Props = st.Verb.Props
+	if !a.Props.Has(Raw) {
 		var ok bool
-		if a.words, ok = c.words(); !ok {
+		if a.Words, ok = c.readWords(); !ok {
 			return st
 		}
 		a.checkWords()
 	}
-	st.act = v.parse(a)
+	c.language.ParseArgs(a)
 	a.end()
-	switch {
-	case a.kind&answers == 0 && (st.turn != "" || st.require):
-		c.report(start, "remove the prefix", "%s is neither a command nor a check, so it has no answer to turn or require", v.name)
-	case a.kind&changes == 0 && st.eventually:
-		c.report(start, "put eventually before a command, as in: eventually M$ COMMAND | grep TEXT", "eventually is no use here: trying %s again cannot change its result", v.name)
-	case st.turn == "?" && (st.eventually || st.require):
-		c.report(start, "remove one of the two", "a step with ? always holds, so there is nothing to wait for or require")
-	case st.turn == "?" && a.kind&acts == 0:
-		c.warn(start, "remove the ?, or write ! if it must not hold", "with ?, this step passes whatever it finds, and it does nothing else")
+	switch name := st.Verb.Name; {
+	case !a.Props.Has(Checks) && (st.Negated || st.Optional || st.Require):
+		c.Report(start, "remove the prefix", "%s is neither a command nor a check, so it cannot take !, ? or require", name)
+	case !a.Props.Has(Retryable) && st.Eventually:
+		c.Report(start, "put eventually before a command, as in: eventually M$ COMMAND | grep TEXT",
+			"eventually is no use here: trying %s again cannot change its result", name)
+	case st.Optional && (st.Eventually || st.Require):
+		c.Report(start, "remove one of the two", "a step with ? always holds, so there is nothing to wait for or require")
+	case st.Optional && !a.Props.Has(HasEffect):
+		c.Warn(start, "remove the ?, or write ! if it must not hold", "with ?, this step passes whatever it finds, and it does nothing else")
 	}
 	return st
 }
 
-func (c *cursor) parsePrefixes(m *manner) {
-	for last := -1; ; {
-		i := slices.Index(prefixes, c.peek())
-		if i < 0 {
-			return
+func (c *Cursor) parsePrefixes() (found Prefixes) {
+	last := -1
+	for slices.Contains(prefixes, c.Peek()) {
+		i := slices.Index(prefixes, c.Peek())
+		if i <= last || found.Negated || found.Optional {
+			c.Report(c.Pos(), prefixOrder, "%s cannot follow %s", prefixes[i], prefixes[last])
 		}
-		if i <= last || m.turn != "" {
-			c.report(c.pos(), prefixOrder, "%s cannot follow %s", prefixes[i], prefixes[last])
-		}
-		switch last = i; c.next() {
+		last = i
+		switch prefix := c.Next(); prefix {
 		case "require":
-			m.require = true
+			found.Require = true
 		case "eventually":
-			m.eventually = true
+			found.Eventually = true
 		default:
-			m.turn = prefixes[i]
+			found.Negated, found.Optional = prefix == "!", prefix == "?"
 		}
 	}
+	return found
 }
 
-// findVerb moves past the verb's name. A prompt is left for its verb to read.
-func (c *cursor) findVerb() (*verb, bool) {
-	at, name := c.pos(), c.peek()
-	if prompt.MatchString(name) {
-		return &promptVerb, true
+// findVerb moves past the verb's name, but leaves a prompt for the verb to read. It returns nil for an unknown verb.
+func (c *Cursor) findVerb() *Verb {
+	at, name := c.Pos(), c.Peek()
+	verbs := c.language.Verbs()
+	if Prompt.MatchString(name) {
+		return verbs[slices.IndexFunc(verbs, func(v *Verb) bool { return v.Props.Has(IsPrompt) })]
 	}
-	c.next()
-	if name == "model" {
-		name = strings.TrimSpace(name + " " + c.next())
+	c.Next()
+	var group string
+	if slices.ContainsFunc(verbs, func(v *Verb) bool { return name != "" && v.group() == name }) {
+		group, name = name, strings.TrimSpace(name+" "+c.Next())
 	}
-	if i := slices.IndexFunc(verbs, func(v verb) bool { return v.name == name }); i >= 0 {
-		return &verbs[i], true
+	if i := slices.IndexFunc(verbs, func(v *Verb) bool { return v.Name == name }); i >= 0 {
+		return verbs[i]
 	}
-	c.unknownVerb(at, name)
-	return nil, false
+	c.reportUnknownVerb(at, group, name)
+	return nil
 }
 
-func (c *cursor) unknownVerb(at topology.Pos, name string) {
+func (c *Cursor) reportUnknownVerb(at topology.Pos, group, name string) {
 	var names []string
-	for _, v := range verbs {
-		if strings.HasPrefix(v.name, "model ") == strings.HasPrefix(name+" ", "model ") {
-			names = append(names, v.name)
+	for _, v := range c.language.Verbs() {
+		if v.group() == group && !v.Props.Has(IsPrompt) {
+			names = append(names, v.Name)
 		}
 	}
 	fix := "to run a command, write MACHINE$ LINE; twomachine help steps lists the verbs"
-	switch meant := hint.Closest(name, slices.Concat(names, phaseWords, prefixes[:2])); {
+	meant := hint.Closest(name, slices.Concat(names, PhaseWords, prefixes[:2]))
+	switch {
 	case name == "":
-		c.report(at, "put a command or a check after it", "the line has a prefix and no step")
+		c.Report(at, "put a command or a check after it", "the line has a prefix and no step")
 		return
 	case name == "--":
 		fix = "a file begins with -- NAME --, alone on its line and not indented"
 	case name[0] == '!' || name[0] == '?':
 		fix = "put a space after " + name[:1]
-	case strings.HasPrefix(name+" ", "model "):
+	case group != "":
 		fix = hint.Choose(name, names)
-	case c.scope.topology != nil && c.scope.topology.Machine(name) != nil:
+	case c.Scope.hasMachine(name):
 		fix = "to run a command there, write " + name + "$ LINE"
 	case name == "sleep":
 		fix = "wait for a condition, with eventually STEP or expect JOB TEXT; or else write MACHINE$ sleep 1"
 	case meant != "":
 		fix = "did you mean " + meant + "?"
 	}
-	c.report(at, fix, "unknown verb %s", quote(name))
+	c.Report(at, fix, "unknown verb %s", Quote(name))
 }
 
-// quote quotes a user's text for a message, or the start of a long one.
-func quote(text string) string {
+// Quote quotes a user's text for a message. It shortens a long text.
+func Quote(text string) string {
 	const longest = 200
 	if len(text) > longest {
 		return fmt.Sprintf("%q...", strings.ToValidUTF8(text[:longest], ""))
@@ -156,4 +147,5 @@ func quote(text string) string {
 	return fmt.Sprintf("%q", text)
 }
 
-func notA(what, text string) error { return fmt.Errorf("%s is not a %s", quote(text), what) }
+// NotA returns the error for an argument that is not the kind of value that was wanted.
+func NotA(what, text string) error { return fmt.Errorf("%s is not a %s", Quote(text), what) }

@@ -1,153 +1,157 @@
-package scenarios
+package syntax
 
 import (
 	"path"
 	"regexp"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/twomachine/twomachine/internal/scenario/lint"
 	"github.com/twomachine/twomachine/topology"
 )
 
-// A cursor reads one line of a scenario.
-type cursor struct {
-	*parser
-	number int
+// A Cursor reads one line of a scenario. Number is the line's number.
+type Cursor struct {
+	*Parser
+	Number int
 	text   string
 	offset int
 	// counted and column let a long line's columns be found in one pass.
 	counted, column int
 }
 
-func (c *cursor) rest() string { return c.text[c.offset:] }
+// Rest returns the text that has not been read yet.
+func (c *Cursor) Rest() string { return c.text[c.offset:] }
 
-func (c *cursor) pos() topology.Pos {
+// Pos returns the position of the next character.
+func (c *Cursor) Pos() topology.Pos {
 	c.column += utf8.RuneCountInString(c.text[c.counted:c.offset])
 	c.counted = c.offset
-	return c.parser.pos(c.number, c.column+1)
+	return c.Parser.posAt(c.Number, c.column+1)
 }
 
-func (c *cursor) skipSpace() {
-	c.offset = len(c.text) - len(strings.TrimLeftFunc(c.rest(), unicode.IsSpace))
+func (c *Cursor) skipSpace() {
+	c.offset = len(c.text) - len(strings.TrimLeftFunc(c.Rest(), unicode.IsSpace))
 }
 
-// peek returns the text up to the next space, with no regard for quotes.
-func (c *cursor) peek() string {
-	if end := strings.IndexFunc(c.rest(), unicode.IsSpace); end >= 0 {
-		return c.rest()[:end]
+// Peek returns the text up to the next space, ignoring quotes.
+func (c *Cursor) Peek() string {
+	if end := strings.IndexFunc(c.Rest(), unicode.IsSpace); end >= 0 {
+		return c.Rest()[:end]
 	}
-	return c.rest()
+	return c.Rest()
 }
 
-// next is peek, and moves past that text and the space after it.
-func (c *cursor) next() string {
-	token := c.peek()
+// Next returns what Peek would, and moves past that text and the space after it.
+func (c *Cursor) Next() string {
+	token := c.Peek()
 	c.offset += len(token)
 	c.skipSpace()
 	return token
 }
 
-// A word is one argument of a verb, with its quotes taken off.
-type word struct {
-	parts []part
-	pos   topology.Pos
-	// typed is the word as the file has it.
-	typed string
+// A Word is one argument of a verb, without its quotes.
+type Word struct {
+	Parts []Part
+	Pos   topology.Pos
+	// Typed is the word as the file has it.
+	Typed string
 }
 
-// A part is literal text, or the name of a variable.
-type part struct {
-	text       string
-	isVariable bool
+// A Part of a word is literal text, or the name of a variable.
+type Part struct {
+	Text       string
+	IsVariable bool
 }
 
-// literal returns the word's text, if it has no variable in it.
-func (w word) literal() (string, bool) {
+// Literal returns the word's text, if the word has no variable in it.
+func (w Word) Literal() (string, bool) {
 	var text string
-	for _, p := range w.parts {
-		if p.isVariable {
+	for _, p := range w.Parts {
+		if p.IsVariable {
 			return "", false
 		}
-		text += p.text
+		text += p.Text
 	}
 	return text, true
 }
 
-// cleaned returns a path with its variables unfilled, to tell whether two are the same.
-func (w word) cleaned() string {
-	return path.Clean(w.expand(func(name string) string { return "\x00" + name + "\x00" }))
+// Cleaned returns the word as a clean path with placeholders for variables, to compare two paths before the run.
+func (w Word) Cleaned() string {
+	return path.Clean(w.Expand(func(name string) string { return "\x00" + name + "\x00" }))
 }
 
-// cut splits the word at a separator in its first stretch of literal text.
-func (w word) cut(separator string) (before string, after word, found bool) {
-	if len(w.parts) == 0 || w.parts[0].isVariable {
+// Cut splits the word at a separator in its first literal part.
+func (w Word) Cut(separator string) (before string, after Word, found bool) {
+	if len(w.Parts) == 0 || w.Parts[0].IsVariable {
 		return "", w, false
 	}
-	before, rest, found := strings.Cut(w.parts[0].text, separator)
-	return before, word{append([]part{{text: rest}}, w.parts[1:]...), w.pos, w.typed}, found
+	before, rest, found := strings.Cut(w.Parts[0].Text, separator)
+	return before, Word{append([]Part{{Text: rest}}, w.Parts[1:]...), w.Pos, w.Typed}, found
 }
 
-// expand fills in the variables, with each value passed through value.
-func (w word) expand(value func(name string) string) string {
+// Expand returns the word's text, with each variable replaced by what value returns for it.
+func (w Word) Expand(value func(name string) string) string {
 	var b strings.Builder
-	for _, p := range w.parts {
-		if p.isVariable {
-			b.WriteString(value(p.text))
+	for _, p := range w.Parts {
+		if p.IsVariable {
+			b.WriteString(value(p.Text))
 		} else {
-			b.WriteString(p.text)
+			b.WriteString(p.Text)
 		}
 	}
 	return b.String()
 }
 
-// words splits the rest of the line as sh would, except that a variable never
-// splits and nothing globs. If a quote is bad, it reports that and returns false.
-func (c *cursor) words() ([]word, bool) {
-	var words []word
-	for ; c.rest() != "" && c.rest()[0] != '#'; c.offset += len(c.rest()) - len(strings.TrimLeft(c.rest(), " \t")) {
-		w, start := &wordBuilder{word: word{pos: c.pos()}}, c.offset
-		if !c.countPiece(w.pos) || !c.word(w) {
+// readWords splits the rest of the line as sh would, except that variables are not split and wildcards are not
+// expanded. If a quote is bad, it reports that and returns false.
+func (c *Cursor) readWords() ([]Word, bool) {
+	var words []Word
+	for ; c.Rest() != "" && c.Rest()[0] != '#'; c.offset += len(c.Rest()) - len(strings.TrimLeft(c.Rest(), " \t")) {
+		w, start := &wordBuilder{Word: Word{Pos: c.Pos()}}, c.offset
+		if !c.countPiece(w.Pos) || !c.readWord(w) {
 			return nil, false
 		}
-		w.typed = c.text[start:c.offset]
+		w.Typed = c.text[start:c.offset]
 		words = append(words, w.finish())
 	}
 	return words, true
 }
 
 type wordBuilder struct {
-	word
+	Word
 	text strings.Builder
 }
 
-func (w *wordBuilder) finish() word {
+func (w *wordBuilder) finish() Word {
 	if w.text.Len() > 0 {
-		w.parts = append(w.parts, part{text: w.text.String()})
+		w.Parts = append(w.Parts, Part{Text: w.text.String()})
 		w.text.Reset()
 	}
-	return w.word
+	return w.Word
 }
 
-func (c *cursor) word(w *wordBuilder) bool {
-	var quote byte
+func (c *Cursor) readWord(w *wordBuilder) bool {
+	var delimiter byte
 	var opened topology.Pos
-	for ; c.rest() != ""; c.offset++ {
-		switch b := c.rest()[0]; {
-		case quote != 0 && b == quote:
-			quote = 0
-		case quote == '\'':
+	for ; c.Rest() != ""; c.offset++ {
+		switch b := c.Rest()[0]; {
+		case delimiter != 0 && b == delimiter:
+			delimiter = 0
+		case delimiter == '\'':
 			w.text.WriteByte(b)
-		case quote == 0 && (b == ' ' || b == '\t'):
+		case delimiter == 0 && (b == ' ' || b == '\t'):
 			return true
-		case quote == 0 && (b == '\'' || b == '"'):
-			quote, opened = b, c.pos()
-		case b == '\\' && len(c.rest()) == 1 && quote == 0:
-			c.report(c.pos(), "keep a step on one line, or write \\\\ for a backslash", "the line ends in a backslash")
+		case delimiter == 0 && (b == '\'' || b == '"'):
+			delimiter, opened = b, c.Pos()
+		case b == '\\' && len(c.Rest()) == 1 && delimiter == 0:
+			c.Report(c.Pos(), "keep a step on one line, or write \\\\ for a backslash", "the line ends in a backslash")
 			return false
-		case b == '\\' && len(c.rest()) > 1 && (quote == 0 || strings.IndexByte("$`\"\\", c.rest()[1]) >= 0):
+		case b == '\\' && len(c.Rest()) > 1 && (delimiter == 0 || strings.IndexByte("$`\"\\", c.Rest()[1]) >= 0):
 			c.offset++
-			w.text.WriteByte(c.rest()[0])
+			w.text.WriteByte(c.Rest()[0])
 		case b == '$':
 			if !c.variable(w) {
 				return false
@@ -156,34 +160,78 @@ func (c *cursor) word(w *wordBuilder) bool {
 			w.text.WriteByte(b)
 		}
 	}
-	if quote != 0 {
-		c.report(opened, "close it on the same line, or put a backslash before it", "the quote %c is never closed", quote)
+	if delimiter != 0 {
+		c.Report(opened, "close it on the same line, or put a backslash before it", "the quote %c is never closed", delimiter)
 	}
-	return quote == 0
+	return delimiter == 0
 }
 
 var variableUse = regexp.MustCompile(`^\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})`)
 
 // variable reads from a $, and stops on the last byte that it has read.
-func (c *cursor) variable(w *wordBuilder) bool {
-	use := variableUse.FindStringSubmatch(c.rest())
+func (c *Cursor) variable(w *wordBuilder) bool {
+	use := variableUse.FindStringSubmatch(c.Rest())
 	switch {
 	case use != nil:
 		name := use[1] + use[2]
-		if !c.countPiece(c.pos()) {
+		if !c.countPiece(c.Pos()) {
 			return false
 		}
-		c.knowsVariable(c.pos(), name)
-		w.parts = append(w.finish().parts, part{name, true})
+		c.CheckVariable(c.Pos(), name)
+		w.Parts = append(w.finish().Parts, Part{name, true})
 		c.offset += len(use[0]) - 1
-	case strings.HasPrefix(c.rest(), "${"):
-		c.report(c.pos(), "write $NAME or ${NAME}, or use single quotes for the text itself", "${ is not followed by a name and }")
+	case strings.HasPrefix(c.Rest(), "${"):
+		c.Report(c.Pos(), "write $NAME or ${NAME}, or use single quotes for the text itself", "${ is not followed by a name and }")
 		return false
-	case strings.HasPrefix(c.rest(), "$("):
-		c.report(c.pos(), "run the command as a step and capture its output, or use single quotes for the text itself", "a verb's arguments cannot run a command")
+	case strings.HasPrefix(c.Rest(), "$("):
+		c.Report(c.Pos(), "run the command as a step and capture its output, or use single quotes for the text itself", "a verb's arguments cannot run a command")
 		return false
 	default:
 		w.text.WriteByte('$')
 	}
 	return true
+}
+
+// PosAfter returns the position of the byte at offset, in a text that begins at start.
+func PosAfter(start topology.Pos, text string, offset int) topology.Pos {
+	start.Column += utf8.RuneCountInString(text[:offset])
+	return start
+}
+
+// WarnOf records the findings of package lint in a text that begins at start.
+func (p *Parser) WarnOf(start topology.Pos, text string, findings []lint.Finding) {
+	for _, f := range findings {
+		p.Warn(PosAfter(start, text, f.Offset), f.Fix, "%s", f.Message)
+	}
+}
+
+// ParseDuration parses a duration above zero.
+func ParseDuration(text string) (time.Duration, error) {
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 {
+		return 0, NotA("duration above zero", text)
+	}
+	return d, nil
+}
+
+// Variables returns the names of the variables in the word.
+func (w Word) Variables() (names []string) {
+	for _, p := range w.Parts {
+		if p.IsVariable {
+			names = append(names, p.Text)
+		}
+	}
+	return names
+}
+
+var anyVariableUse = regexp.MustCompile(strings.TrimPrefix(variableUse.String(), "^"))
+
+// ExpandKnown fills in the given variables in text that has no quoting. Any other $ stands for itself.
+func ExpandKnown(text string, values map[string]string) string {
+	return anyVariableUse.ReplaceAllStringFunc(text, func(use string) string {
+		if value, known := values[strings.Trim(use, "${}")]; known {
+			return value
+		}
+		return use
+	})
 }

@@ -1,4 +1,4 @@
-package scenarios
+package syntax
 
 import (
 	"fmt"
@@ -15,10 +15,10 @@ const valueOfV = `two  words * 'q' \ $v`
 
 // split reads a verb's arguments, with valueOfV for every variable.
 func split(line string) (texts []string, ok bool) {
-	c := &cursor{parser: &parser{scenario: &Scenario{}}, text: line}
-	words, ok := c.words()
+	c := &Cursor{Parser: &Parser{Scenario: &Scenario{}}, text: line}
+	words, ok := c.readWords()
 	for _, w := range words {
-		texts = append(texts, w.expand(func(string) string { return valueOfV }))
+		texts = append(texts, w.Expand(func(string) string { return valueOfV }))
 	}
 	return texts, ok
 }
@@ -32,15 +32,15 @@ func randomWord(random *rand.Rand) string {
 		}
 		return text
 	}
-	var word string
-	for word == "" || random.IntN(2) == 0 {
-		word += []string{
+	var Word string
+	for Word == "" || random.IntN(2) == 0 {
+		Word += []string{
 			some("a", "é", "=", ":", "a#", `\ `, `\'`, `\"`, `\\`, `\$`, `\#`, `\*`, `\n`, "\u00a0"),
 			"'" + some("a", " ", "\t", `"`, `\`, "$v", "#", "*", "`") + "'",
 			`"` + some("a", " ", "\t", "'", `\"`, `\\`, `\$`, "\\`", `\n`, `\'`, "#", "*", "${v}", "$v-", "$ ") + `"`,
 		}[random.IntN(3)]
 	}
-	return word
+	return Word
 }
 
 func TestWordsAreReadAsARealShellReadsThem(t *testing.T) {

@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"bufio"
@@ -21,15 +21,21 @@ import (
 // An artifact waits in a private folder until every secret is known.
 type artifact struct {
 	from, private string
-	// name is where it goes within the scenario's folder. Each has a folder of
-	// its own there, so that none is written through a link in another.
+	// name is the path within the scenario's folder. Each artifact has its own
+	// folder there, so that it cannot be written through a link in another artifact.
 	name string
 }
 
+// An artifactStore holds the artifacts of a run until the run ends.
+type artifactStore struct {
+	run     *run
+	fetched []artifact
+}
+
 func parseArtifact(a *args) action {
-	at, line := a.place(), a.number
-	fetch := func(ctx context.Context, p *play) error {
-		m, name, shown, err := at.find(p)
+	at, line := a.machinePath(), a.Number
+	fetch := func(ctx context.Context, r *run) error {
+		m, name, shown, err := at.find(r)
 		if err != nil {
 			return err
 		}
@@ -37,56 +43,58 @@ func parseArtifact(a *args) action {
 		if err != nil {
 			return err
 		}
-		kept := artifact{shown, filepath.Join(dir, "artifact"), filepath.Join(fmt.Sprintf("%s-line%d", m.Name(), line), path.Base(path.Clean(m.Path(name))))}
-		if err := m.Download(ctx, name, kept.private); err != nil {
+		dest := filepath.Join(fmt.Sprintf("%s-line%d", m.Name(), line), path.Base(path.Clean(m.Path(name))))
+		fetched := artifact{from: shown, private: filepath.Join(dir, "artifact"), name: dest}
+		if err := m.Download(ctx, name, fetched.private); err != nil {
 			return errors.Join(err, os.RemoveAll(dir))
 		}
-		p.artifacts = append(p.artifacts, kept)
+		r.artifacts.fetched = append(r.artifacts.fetched, fetched)
 		return nil
 	}
-	a.step.salvage = func(ctx context.Context, p *play) {
-		if p.knowsAll(at.path) {
-			_ = fetch(ctx, p) // the steps that make it may not have run
+	a.step.onFailure = func(ctx context.Context, r *run) {
+		if r.Vars.AllSet(at.path) {
+			_ = fetch(ctx, r) // the steps that make it may not have run
 		}
 	}
 	return do(fetch)
 }
 
-// keepArtifacts moves them to where the user finds them.
-func (p *play) keepArtifacts() (err error) {
-	for _, a := range p.artifacts {
-		if failure := p.keepArtifact(a); failure != nil {
-			err = fmt.Errorf("keeping %s: %w", a.from, failure)
+// keepAll moves the artifacts to the folder in which the user finds them.
+func (s *artifactStore) keepAll() (err error) {
+	for _, file := range s.fetched {
+		if keepErr := s.keep(file); keepErr != nil {
+			err = fmt.Errorf("keeping %s: %w", file.from, keepErr)
 		}
-		_ = os.RemoveAll(filepath.Dir(a.private)) // prune removes one that stays
+		_ = os.RemoveAll(filepath.Dir(file.private)) // prune removes one that stays
 	}
 	return err
 }
 
-func (p *play) keepArtifact(a artifact) error {
-	if p.withholding {
-		p.emit(events.Warning{Text: a.from + " is not kept, as it may hold a secret whose value is not known"})
+func (s *artifactStore) keep(file artifact) error {
+	r := s.run
+	if r.Out.Withholding {
+		r.Out.Emit(events.Warning{Text: file.from + " is not kept, as it may hold a secret whose value is not known"})
 		return nil
 	}
-	dir, err := p.artifactDir()
+	dir, err := r.Options.ArtifactDir()
 	if err != nil {
 		return err
 	}
-	dest := filepath.Join(dir, maskName(p.finder, a.name))
-	overwritten, err := copyMasked(p.finder, a.private, dest)
+	dest := filepath.Join(dir, maskName(r.Out.Finder(), file.name))
+	overwritten, err := copyMasked(r.Out.Finder(), file.private, dest)
 	if err != nil {
 		return err
 	}
-	p.sink(events.ArtifactKept{From: p.mask(a.from), Path: dest})
+	r.Out.EmitUnmasked(events.ArtifactKept{From: r.Out.Mask(file.from), Path: dest})
 	if len(overwritten) > 0 {
-		p.emit(events.Warning{Text: fmt.Sprintf("a secret was overwritten in %s, which is not text; its length is kept, but a checksum in it may now be wrong",
+		r.Out.Emit(events.Warning{Text: fmt.Sprintf("a secret was overwritten in %s, which is not text; its length is kept, but a checksum in it may now be wrong",
 			strings.Join(overwritten[:min(len(overwritten), 10)], ", "))})
 	}
 	return nil
 }
 
-// portable spells out what GitHub refuses in the name of an uploaded file. One
-// such name would lose the whole report.
+// portable escapes the characters that GitHub refuses in the name of an uploaded file. One such name would make
+// the upload of the whole report fail.
 var portable = strings.NewReplacer(`"`, "%22", ":", "%3A", "<", "%3C", ">", "%3E", "|", "%7C", "*", "%2A", "?", "%3F", "\r", "%0D", "\n", "%0A")
 
 func maskName(f *leak.Finder, name string) string {
@@ -96,7 +104,8 @@ func maskName(f *leak.Finder, name string) string {
 	return "."
 }
 
-// copyMasked returns the files that are not text and had a secret in them.
+// copyMasked copies a file or tree with secrets masked. It returns the binary files in which it overwrote a
+// secret.
 func copyMasked(f *leak.Finder, from, to string) (overwritten []string, err error) {
 	if err := errors.Join(os.RemoveAll(to), os.MkdirAll(filepath.Dir(to), 0o755)); err != nil {
 		return nil, err
@@ -117,7 +126,7 @@ func copyMasked(f *leak.Finder, from, to string) (overwritten []string, err erro
 		if target = f.Mask(target); err != nil {
 			return err
 		}
-		// What uploads a report follows links, and would take the host's files along.
+		// Tools that upload a report follow links, and would upload files of the host.
 		if filepath.IsAbs(target) || strings.Contains("/"+target+"/", "/../") {
 			return os.WriteFile(dest, []byte("a symbolic link to "+target+"\n"), 0o644)
 		}
@@ -150,7 +159,8 @@ func copyFileMasked(f *leak.Finder, from, to string, info fs.FileInfo) (overwrit
 	return overwritten, errors.Join(err, dest.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
-// isBinary goes by the start of a file. PDF and ar hold offsets, though they may have no NUL.
+// isBinary judges by the start of a file. PDF and ar files contain offsets, so they count as binary even with no
+// NUL.
 func isBinary(head []byte) bool {
 	return bytes.IndexByte(head, 0) >= 0 || bytes.HasPrefix(head, []byte("%PDF-")) || bytes.HasPrefix(head, []byte("!<arch>"))
 }

@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"context"
@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twomachine/twomachine/internal/lab/fault"
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
 	"github.com/twomachine/twomachine/internal/scenario/lint"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
 	"github.com/twomachine/twomachine/internal/text/spool"
 	"github.com/twomachine/twomachine/machines"
 )
@@ -20,8 +23,8 @@ const maxOutput = 1 << 30
 type result struct {
 	stdout, stderr *spool.Spool
 	status         int
-	// didNotRun says why the command, or a part of it, never ran, if that is so.
-	didNotRun string
+	// whyNotRun says why the command, or a part of it, never ran, if that is so.
+	whyNotRun string
 	// merged is true on a terminal, where all output is in stdout.
 	merged bool
 }
@@ -31,25 +34,25 @@ func newResult() *result {
 	return &result{stdout: spool.New(budget), stderr: spool.New(budget)}
 }
 
-func (r *result) close() {
-	r.stdout.Close()
-	r.stderr.Close()
+func (res *result) close() {
+	res.stdout.Close()
+	res.stderr.Close()
 }
 
-func (r *result) texts(p *play) []events.Text {
-	return []events.Text{p.excerpt("stdout", r.stdout.Text()), p.excerpt("stderr", r.stderr.Text())}
+func (res *result) texts(r *run) []events.Text {
+	return []events.Text{r.Out.Excerpt("stdout", res.stdout.Text()), r.Out.Excerpt("stderr", res.stderr.Text())}
 }
 
 // launchFailures are the statuses with which a shell says that a program never ran.
 var launchFailures = map[int]string{126: "could not be run", 127: "was not found"}
 
-// answer says whether the command exited 0.
-func (r *result) answer(subject string) answer {
-	a := answer{holds: r.status == 0, subject: subject, predicate: "exit 0", saw: fmt.Sprintf("status %d", r.status)}
-	if why, broken := launchFailures[r.status]; broken {
-		a.saw, a.broken = a.saw+", which means that a program "+why, true
+// observe says whether the command exited 0.
+func (res *result) observe(subject string) observation {
+	obs := observation{Holds: res.status == 0, Subject: subject, Predicate: "exit 0", Saw: fmt.Sprintf("status %d", res.status)}
+	if why, broken := launchFailures[res.status]; broken {
+		obs.Saw, obs.Broken = obs.Saw+", which means that a program "+why, true
 	}
-	return a
+	return obs
 }
 
 // A shellLine is "M$ LINE" or "M# LINE".
@@ -62,35 +65,38 @@ type shellLine struct {
 }
 
 func (a *args) shellLine() shellLine {
-	at := a.pos()
-	parts := prompt.FindStringSubmatch(a.peek())
+	at := a.Pos()
+	parts := syntax.Prompt.FindStringSubmatch(a.Peek())
 	if parts == nil {
-		a.misuse(at, "%s lacks its M$ LINE", a.verb.name)
+		a.Misuse(at, "%s lacks its M$ LINE", a.Step.Verb.Name)
 		return shellLine{source: &source{}}
 	}
-	a.knowsMachine(at, parts[1])
+	a.CheckMachine(at, parts[1])
 	if parts[3] != "" {
-		a.report(at, "put a space after "+parts[1]+parts[2], "the command runs into its prompt")
-	} else if a.next(); a.rest() == "" {
-		a.report(at, "put a line of shell after the prompt", "there is no command to run")
+		a.Report(at, "put a space after "+parts[1]+parts[2], "the command runs into its prompt")
+	} else {
+		a.Next()
 	}
-	l := shellLine{machine: parts[1], line: a.rest(), root: parts[2] == "#"}
+	if a.Rest() == "" {
+		a.Report(at, "put a line of shell after the prompt", "there is no command to run")
+	}
+	l := shellLine{machine: parts[1], line: a.Rest(), root: parts[2] == "#"}
 	l.source, l.posix = a.checkShell(l.machine)
 	return l
 }
 
 func parsePrompt(a *args) action {
 	l := a.shellLine()
-	a.scope.setLast(l.source)
-	if a.step.turn == "!" {
-		a.relyOnAbsence(l.source)
+	a.program.setLast(l.source)
+	if a.Step.Negated {
+		a.warnOfUnknowns(l.source)
 	}
-	return func(ctx context.Context, p *play) (answer, error) {
-		a, err := p.command(ctx, l.machine, p.shellCommand(l))
+	return func(ctx context.Context, r *run) (observation, error) {
+		obs, err := r.command(ctx, l.machine, r.Vars.ShellCommand(l.line, l.root))
 		if err == nil {
-			a = p.explainFailure(ctx, l, p.last, a)
+			obs = r.explainFailure(ctx, l, r.last, obs)
 		}
-		return a, err
+		return obs, err
 	}
 }
 
@@ -101,97 +107,100 @@ var (
 	notFound       = regexp.MustCompile(`(?m)^sh: (?:line )?(?:\d+: )?(\S+): (?:command )?not found`)
 )
 
-// explainFailure finds out whether the shell ran all of a line that has ended.
-// A line that the shell refused has failed for no reason that ! could mean.
-func (p *play) explainFailure(ctx context.Context, l shellLine, r *result, a answer) answer {
-	text := r.stderr.Text()
-	if r.merged {
-		text = r.stdout.Text()
+// explainFailure finds out whether the shell ran the whole of a line that has ended. A line that the shell
+// refused fails even with !.
+func (r *run) explainFailure(ctx context.Context, l shellLine, res *result, obs observation) observation {
+	text := res.stderr.Text()
+	if res.merged {
+		text = res.stdout.Text()
 	}
-	said, _ := text.Slice(0, min(text.Len(), 64<<10)).Load() // without it, nothing more is known
-	refused := r.status != 0 && (!l.posix && expansionError.MatchString(said) || syntaxError.MatchString(said) && !p.shellTakes(ctx, l))
-	missing := notFound.FindStringSubmatch(said)
+	stderr, _ := text.Slice(0, min(text.Len(), 64<<10)).Load() // output that cannot be read explains nothing
+	refused := res.status != 0 && (!l.posix && expansionError.MatchString(stderr) || syntaxError.MatchString(stderr) && !r.shellAccepts(ctx, l))
+	missing := notFound.FindStringSubmatch(stderr)
 	switch {
 	case refused:
-		r.didNotRun = "the machine's sh refused the line"
-		a.saw, a.broken = fmt.Sprintf("status %d, because %s; for bash's syntax, use bash -c", r.status, r.didNotRun), true
-	case a.broken:
-		r.didNotRun = "a program " + launchFailures[r.status]
+		res.whyNotRun = "the machine's sh refused the line"
+		obs.Saw, obs.Broken = fmt.Sprintf("status %d, because %s; for bash's syntax, use bash -c", res.status, res.whyNotRun), true
+	case obs.Broken:
+		res.whyNotRun = "a program " + launchFailures[res.status]
 	case missing != nil && strings.Contains(l.line, missing[1]):
-		r.didNotRun = "the program " + missing[1] + " was not found"
+		res.whyNotRun = "the program " + missing[1] + " was not found"
 	}
-	if p.step.turn == "!" {
-		p.doubtUnlessRan(l.source, r)
+	if r.Step.Negated {
+		r.warnUnlessRan(l.source, res)
 		for _, use := range lint.ParseCommand(l.line).Uses() {
-			if p.captured[use.Name] && !use.Quoted && !use.MayBeUnset {
-				p.variable(use.Name) // which doubts an empty one
+			if r.Vars.Captured[use.Name] && !use.Quoted && !use.MayBeUnset {
+				r.variable(use.Name) // this warns if the variable is empty
 			}
 		}
 	}
-	return a
+	return obs
 }
 
-// shellTakes asks the machine's own shell, which reads a whole line before it runs any of it.
-func (p *play) shellTakes(ctx context.Context, l shellLine) bool {
-	res, err := p.lab.Machine(l.machine).Run(ctx, "exit 0; "+l.line)
+// shellAccepts asks the machine's shell whether it can parse the line. A shell parses a whole line before it
+// runs any of it.
+func (r *run) shellAccepts(ctx context.Context, l shellLine) bool {
+	res, err := r.Lab.Machine(l.machine).Run(ctx, "exit 0; "+l.line)
 	return err != nil || res.Status == 0
 }
 
-// doubtUnlessRan is for a step that would pass if the command had done nothing.
-func (p *play) doubtUnlessRan(s *source, r *result) {
-	if r.didNotRun != "" && !s.examined {
-		p.doubtf("correct the command; if that is meant, check it with status or stderr", "this step shows nothing, since %s", r.didNotRun)
+// warnUnlessRan warns if the command never ran. It is for a step that would pass if the command had done
+// nothing.
+func (r *run) warnUnlessRan(s *source, res *result) {
+	if res.whyNotRun != "" && !s.examined {
+		r.WarnIfPasses("correct the command; if that is meant, check it with status or stderr", "this step shows nothing, since %s", res.whyNotRun)
 	}
 }
 
 func parseExec(a *args) action {
-	machine := a.machine()
-	program, _ := a.take("PROGRAM")
-	words := append([]word{program}, a.words...)
-	a.words = nil
-	a.scope.setLast(&source{line: a.number})
+	machine := a.Machine()
+	program, _ := a.Take("PROGRAM")
+	words := append([]syntax.Word{program}, a.Words...)
+	a.Words = nil
+	a.program.setLast(&source{line: a.Number})
 	for _, w := range words {
-		if lint.IsShellOperator(w.typed) {
-			a.warn(w.pos, "write "+machine+"$ LINE, or put it in quotes", "exec uses no shell, so %s is only an argument", w.typed)
+		if lint.IsShellOperator(w.Typed) {
+			a.Warn(w.Pos, "write "+machine+"$ LINE, or put it in quotes", "exec uses no shell, so %s is only an argument", w.Typed)
 		}
-		if a.step.turn == "!" {
-			a.checkWord(w, false)
-			a.warnOf(w.pos, w.typed, lint.Wildcards(w.typed, false))
+		if a.Step.Negated {
+			a.CheckWord(w, false)
+			a.WarnOf(w.Pos, w.Typed, lint.Wildcards(w.Typed, false))
 		}
 	}
-	return func(ctx context.Context, p *play) (answer, error) {
-		c := machines.Command{Env: p.exported()}
+	return func(ctx context.Context, r *run) (observation, error) {
+		c := machines.Command{Env: r.Vars.Env()}
 		for _, w := range words {
-			c.Args = append(c.Args, p.expand(w))
+			c.Args = append(c.Args, r.expand(w))
 		}
-		a, err := p.command(ctx, machine, c)
-		if err == nil && a.broken {
-			p.last.didNotRun = "the program " + launchFailures[p.last.status]
+		obs, err := r.command(ctx, machine, c)
+		if err == nil && obs.Broken {
+			r.last.whyNotRun = "the program " + launchFailures[r.last.status]
 		}
-		return a, err
+		return obs, err
 	}
 }
 
-// command runs a command to its end, and makes it the last one.
-func (p *play) command(ctx context.Context, machine string, c machines.Command) (answer, error) {
+// command runs a command to its end, and makes it the last command.
+func (r *run) command(ctx context.Context, machine string, c machines.Command) (observation, error) {
 	if err := checkFits(c); err != nil {
-		return answer{}, err
+		return observation{}, err
 	}
-	r := newResult()
-	c.Stdout, c.Stderr, c.Label = r.stdout, r.stderr, p.stepLabel()
-	job, err := p.lab.Machine(machine).Start(ctx, c)
+	res := newResult()
+	c.Stdout, c.Stderr, c.Label = res.stdout, res.stderr, r.Label(r.Step)
+	job, err := r.Lab.Machine(machine).Start(ctx, c)
 	if err == nil {
-		r.status, err = job.Wait()
+		res.status, err = job.Wait()
 	}
-	if p.scratch != nil {
-		p.scratch.close()
+	if r.scratch != nil {
+		r.scratch.close()
 	}
-	p.last, p.scratch = r, r
-	a := r.answer("the command")
-	if a.output = r.texts(p); err != nil {
-		a.saw = ""
+	r.last, r.scratch = res, res
+	obs := res.observe("the command")
+	obs.Output = res.texts(r)
+	if err != nil {
+		obs.Saw = ""
 	}
-	return a, err
+	return obs, err
 }
 
 func parseStream(name string) func(*args) action {
@@ -199,17 +208,17 @@ func parseStream(name string) func(*args) action {
 		check := a.textCheck(a.textOptions())
 		last := a.lastCommand()
 		a.checkStream(name, last, check)
-		return func(ctx context.Context, p *play) (answer, error) {
+		return func(ctx context.Context, r *run) (observation, error) {
 			if check.wantsNothing() {
-				p.doubtUnlessRan(last, p.last)
+				r.warnUnlessRan(last, r.last)
 			}
-			m, err := check.matcher(p)
+			m, err := check.matcher(r)
 			if err != nil {
-				return answer{}, err
+				return observation{}, err
 			}
-			text := map[string]*spool.Spool{"stdout": p.last.stdout, "stderr": p.last.stderr}[name].Text()
+			text := map[string]*spool.Spool{"stdout": r.last.stdout, "stderr": r.last.stderr}[name].Text()
 			found, err := m.check(ctx, name, text)
-			found.evidence = func() []events.Text { return []events.Text{p.excerpt(name, text)} }
+			found.Evidence = func() []events.Text { return []events.Text{r.Out.Excerpt(name, text)} }
 			return found, err
 		}
 	}
@@ -219,55 +228,52 @@ func parseStream(name string) func(*args) action {
 func (a *args) checkStream(name string, last *source, check textCheck) {
 	switch {
 	case name == "stderr" && last.terminal:
-		a.report(a.at, "check stdout, which has all that the job printed", "the job on line %d is on a terminal, which has no separate stderr", last.line)
+		a.Report(a.At, "check stdout, which has all that the job printed", "the job on line %d is on a terminal, which has no separate stderr", last.line)
 	case !check.wantsNothing():
 		last.examined = last.examined || name == "stderr"
 	case slices.Contains(last.redirected, name):
-		a.warn(a.at, "remove the redirection, or check where it leads", "the command on line %d redirects its %s, so this cannot fail", last.line, name)
+		a.Warn(a.At, "remove the redirection, or check where it leads", "the command on line %d redirects its %s, so this cannot fail", last.line, name)
 	default:
-		a.relyOnAbsence(last)
+		a.warnOfUnknowns(last)
 	}
 }
 
 func parseStatus(a *args) action {
-	w, _ := a.take("N")
+	w, _ := a.Take("N")
 	number := a.integer(w, 0, 255)
 	last := a.lastCommand()
-	last.examined = last.examined || a.step.turn == ""
-	return func(_ context.Context, p *play) (answer, error) {
-		if p.step.turn == "!" {
-			p.doubtUnlessRan(last, p.last)
+	last.examined = last.examined || !a.Step.Negated && !a.Step.Optional
+	return func(_ context.Context, r *run) (observation, error) {
+		if r.Step.Negated {
+			r.warnUnlessRan(last, r.last)
 		}
-		want, err := number(p)
-		return answer{
-			holds: p.last.status == want, subject: "the status", predicate: fmt.Sprintf("be %d", want), saw: fmt.Sprintf("status %d", p.last.status),
+		want, err := number(r)
+		return observation{
+			Holds: r.last.status == want, Subject: "the status", Predicate: fmt.Sprintf("be %d", want), Saw: fmt.Sprintf("status %d", r.last.status),
 		}, err
 	}
 }
 
 func parseTimeout(a *args) action {
-	w, _ := a.take("DURATION")
-	limit := parseValue(a, w, durationFix, parseDuration)
-	return do(func(_ context.Context, p *play) (err error) {
-		p.stepTimeout, err = limit(p)
+	w, _ := a.Take("DURATION")
+	limit := parseValue(a, w, fault.DurationFix, syntax.ParseDuration)
+	return do(func(_ context.Context, r *run) (err error) {
+		r.StepTimeout, err = limit(r)
 		return err
 	})
 }
 
-// A skipError ends a scenario on purpose.
-type skipError struct{ reason string }
-
-func (e *skipError) Error() string { return e.reason }
-
 // parseSkip takes the reason as prose, in which an apostrophe is no quote.
 func parseSkip(a *args) action {
-	reason := strings.TrimSpace(a.rest())
+	reason := strings.TrimSpace(a.Rest())
 	if n := len(reason); n >= 2 && reason[0] == reason[n-1] && strings.Count(reason, reason[:1]) == 2 && (reason[0] == '"' || reason[0] == '\'') {
 		reason = reason[1 : n-1]
 	}
 	if reason == "" {
-		a.misuse(a.at, "skip lacks its REASON")
+		a.Misuse(a.At, "skip lacks its REASON")
 	}
-	a.step.skip = reason
-	return do(func(_ context.Context, p *play) error { return &skipError{p.expandKnown(reason)} })
+	a.step.skipReason = reason
+	return do(func(_ context.Context, r *run) error {
+		return execute.SkipError(syntax.ExpandKnown(reason, r.Vars.Values))
+	})
 }

@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"slices"
@@ -7,13 +7,12 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// builtins are what exec cannot run, or would run differently.
+// builtins are the commands that exec cannot run, or would run differently.
 var builtins = strings.Fields(`. : [ alias bg break cd command continue declare echo eval exec exit export false fg getopts hash jobs kill
 	local printf pwd read readonly return set shift source test time times trap true type typeset ulimit umask unalias unset wait`)
 
-// execLast has a job's last program take the place of its shell, as bash would
-// and dash does not. Otherwise a signal that the program handles kills the
-// shell, which ends the job early and with the shell's status.
+// execLast makes the last program of a job replace its shell, as bash does and dash does not. Otherwise a signal
+// that the program handles would kill the shell, and the job would end early with the shell's status.
 func execLast(line string) string {
 	if len(line) > 64<<10 {
 		return line

@@ -1,10 +1,12 @@
-package scenarios
+package verbs
 
 import (
 	"context"
 	"fmt"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
+	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/internal/text/spool"
 )
 
@@ -12,62 +14,62 @@ func parseExpect(a *args) action {
 	options := a.textOptions()
 	name, known := a.job()
 	check := a.textCheck(options)
-	once := a.step.turn == "!"
+	once := a.Step.Negated
 	if once && !known.terminal {
-		a.kind = answers // what a job has printed stays printed
+		a.Props = syntax.Checks // what a job has printed stays printed
 	}
 	if check.absent {
-		a.relyOnAbsence(known.source)
+		a.warnOfUnknowns(known.source)
 	}
-	if check.absent && !a.step.eventually && known.lastInput > 0 && known.lastInput == len(a.scenario.steps) {
-		a.warn(a.at, "first expect something that it prints in answer", "this looks only once, before %s has had time to answer the last step", name)
+	if check.absent && !a.Step.Eventually && known.lastInput > 0 && known.lastInput == len(a.Scenario.Steps) {
+		a.Warn(a.At, "first expect something that it prints in answer", "this looks only once, before %s has had time to answer the last step", name)
 	}
-	return func(ctx context.Context, p *play) (answer, error) {
-		m, err := check.matcher(p)
+	return func(ctx context.Context, r *run) (observation, error) {
+		m, err := check.matcher(r)
 		if err != nil {
-			return answer{}, err
+			return observation{}, err
 		}
-		j := p.jobs[name]
+		j := r.jobs.byName[name]
 		j.wasRead = j.wasRead || !check.absent
 		if j.terminal != nil {
-			return p.expectScreen(ctx, j, m, once)
+			return r.expectScreen(ctx, j, m, once)
 		}
-		a, err := j.expect(ctx, m, once)
-		if check.absent && !a.holds {
+		obs, err := j.expect(ctx, m, once)
+		if check.absent && !obs.Holds {
 			m.findNearMiss(ctx, []spool.Text{j.stdout.Text().From(j.matched[0]), j.stderr.Text().From(j.matched[1])})
 		}
-		a.subject, a.predicate = "the output of "+name, m.predicate()
-		a.evidence = func() []events.Text { return j.evidence(p) }
-		return a, err
+		obs.Subject, obs.Predicate = "the output of "+name, m.predicate()
+		obs.Evidence = func() []events.Text { return j.evidence(r) }
+		return obs, err
 	}
 }
 
-func (j *job) expect(ctx context.Context, m matcher, once bool) (a answer, err error) {
+func (j *job) expect(ctx context.Context, m matcher, once bool) (obs observation, err error) {
 	for {
 		ended := j.hasEnded()
-		if a, err = j.look(ctx, m); err != nil || a.holds {
-			return a, err
+		if obs, err = j.look(ctx, m); err != nil || obs.Holds {
+			return obs, err
 		}
 		if ended {
 			status, err := j.Wait()
-			a.saw, a.final = fmt.Sprintf("%s, and the job has exited with status %d", a.saw, status), true
-			return a, err
+			obs.Saw, obs.Final = fmt.Sprintf("%s, and the job has exited with status %d", obs.Saw, status), true
+			return obs, err
 		}
 		if once {
-			return a, nil
+			return obs, nil
 		}
 		select {
 		case <-j.printed:
 		case <-j.Done():
 		case <-ctx.Done():
-			return a, context.Cause(ctx)
+			return obs, context.Cause(ctx)
 		}
 	}
 }
 
 // look searches what has not been matched yet, and moves past what it finds.
 // With -count N, it wants N matches, and moves past the last of them.
-func (j *job) look(ctx context.Context, m matcher) (answer, error) {
+func (j *job) look(ctx context.Context, m matcher) (observation, error) {
 	wanted, found, matched := m.count, 0, j.matched
 	if wanted <= 0 {
 		wanted = 1
@@ -81,16 +83,16 @@ func (j *job) look(ctx context.Context, m matcher) (answer, error) {
 			return found < wanted
 		})
 		if err != nil {
-			return answer{}, err
+			return observation{}, err
 		}
 	}
-	a := answer{holds: (found == wanted) != (m.count == 0), saw: "it " + times(found)}
+	obs := observation{Holds: (found == wanted) != (m.count == 0), Saw: "it " + display.Times(found)}
 	if found == wanted && m.count != 0 {
 		j.matched = matched
 	} else if found == 0 {
-		if a.saw = "no match"; j.matched != [2]int64{} {
-			a.saw += " past the last one"
+		if obs.Saw = "no match"; j.matched != [2]int64{} {
+			obs.Saw += " past the last one"
 		}
 	}
-	return a, nil
+	return obs, nil
 }

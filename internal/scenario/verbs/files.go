@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"cmp"
@@ -10,21 +10,22 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
 	"github.com/twomachine/twomachine/internal/text/spool"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )
 
 // placeFiles puts the scenario's files on their machines.
-func (p *play) placeFiles(ctx context.Context) error {
+func (r *run) placeFiles(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	if group.SetLimit(16); p.scenario.Topology.Layout == topology.Same {
+	if group.SetLimit(16); r.Scenario.Topology.Layout == topology.Same {
 		group.SetLimit(1) // of two files at one path, the later wins
 	}
-	for _, f := range p.scenario.files {
+	for _, f := range r.Scenario.MachineFiles {
 		group.Go(func() error {
-			if err := p.lab.Machine(f.machine).WriteFile(ctx, p.expandKnown(f.path), f.data, f.mode()); err != nil {
-				return fmt.Errorf("%s:%d: placing the file %s: %w", p.scenario.File, f.line, f.name, err)
+			if err := r.Lab.Machine(f.Machine).WriteFile(ctx, syntax.ExpandKnown(f.Path, r.Vars.Values), f.Data, f.Mode()); err != nil {
+				return fmt.Errorf("%s:%d: placing the file %s: %w", r.Scenario.File, f.Line, f.Name, err)
 			}
 			return nil
 		})
@@ -32,59 +33,59 @@ func (p *play) placeFiles(ctx context.Context) error {
 	return group.Wait()
 }
 
-// presentPlace reads a path that the step looks for.
-func (a *args) presentPlace() place {
-	at := a.place()
-	if strings.HasSuffix(at.path.typed, ":") && at.path.cleaned() == "." && a.step.turn != "!" {
-		a.warn(at.path.pos, "add the path, or a dot if the workspace is meant", "no path follows the colon, so this finds the workspace")
+// existingPath reads a path that the step looks for.
+func (a *args) existingPath() machinePath {
+	at := a.machinePath()
+	if strings.HasSuffix(at.path.Typed, ":") && at.path.Cleaned() == "." && !a.Step.Negated {
+		a.Warn(at.path.Pos, "add the path, or a dot if the workspace is meant", "no path follows the colon, so this finds the workspace")
 	}
 	return at
 }
 
 func parseExists(a *args) action {
-	at := a.presentPlace()
-	return func(ctx context.Context, p *play) (answer, error) { return p.exists(ctx, at) }
+	at := a.existingPath()
+	return func(ctx context.Context, r *run) (observation, error) { return r.exists(ctx, at) }
 }
 
-func (p *play) exists(ctx context.Context, at place) (answer, error) {
-	m, name, shown, err := at.find(p)
+func (r *run) exists(ctx context.Context, at machinePath) (observation, error) {
+	m, name, shown, err := at.find(r)
 	if err != nil {
-		return answer{}, err
+		return observation{}, err
 	}
 	found, err := m.Exists(ctx, name)
-	a := answer{holds: found, subject: shown, predicate: "exist", saw: "that it does"}
+	obs := observation{Holds: found, Subject: shown, Predicate: "exist", Saw: "that it does"}
 	if !found {
-		a.saw = "nothing there"
+		obs.Saw = "nothing there"
 	}
-	return a, err
+	return obs, err
 }
 
 func parseOnly(a *args) action {
-	at := a.presentPlace()
-	return func(ctx context.Context, p *play) (answer, error) {
-		a, err := p.exists(ctx, at)
-		if p.scenario.Topology.Layout == topology.Same {
-			return a, err
+	at := a.existingPath()
+	return func(ctx context.Context, r *run) (observation, error) {
+		obs, err := r.exists(ctx, at)
+		if r.Scenario.Topology.Layout == topology.Same {
+			return obs, err
 		}
-		if !a.holds && p.step.turn == "!" {
-			p.doubtf("write ! exists if that is meant", "%s does not exist, so this does not show that another machine has it too", a.subject)
+		if !obs.Holds && r.Step.Negated {
+			r.WarnIfPasses("write ! exists if that is meant", "%s does not exist, so this does not show that another machine has it too", obs.Subject)
 		}
-		if a.predicate = "exist there and nowhere else"; err != nil || !a.holds {
-			return a, err
+		if obs.Predicate = "exist there and nowhere else"; err != nil || !obs.Holds {
+			return obs, err
 		}
-		own, name, _, _ := at.find(p) // it has just been found
-		copies, err := p.elsewhere(ctx, own, name)
-		if a.holds = len(copies) == 0; !a.holds {
-			a.saw = strings.Join(copies, " and ") + " too"
+		own, name, _, _ := at.find(r) // exists has just resolved the same path
+		copies, err := r.elsewhere(ctx, own, name)
+		if obs.Holds = len(copies) == 0; !obs.Holds {
+			obs.Saw = strings.Join(copies, " and ") + " too"
 		}
-		return a, err
+		return obs, err
 	}
 }
 
 // elsewhere lists the other machines' files at the same absolute path, or at
 // the same path from their own workspace or home.
-func (p *play) elsewhere(ctx context.Context, own *machines.Machine, name string) (copies []string, _ error) {
-	for _, other := range p.lab.Machines() {
+func (r *run) elsewhere(ctx context.Context, own *machines.Machine, name string) (copies []string, _ error) {
+	for _, other := range r.Lab.Machines() {
 		if other == own {
 			continue
 		}
@@ -108,35 +109,35 @@ func (p *play) elsewhere(ctx context.Context, own *machines.Machine, name string
 
 func parseContains(a *args) action {
 	options := a.textOptions()
-	at, check := a.place(), a.textCheck(options)
-	return func(ctx context.Context, p *play) (answer, error) {
-		m, err := check.matcher(p)
+	at, check := a.machinePath(), a.textCheck(options)
+	return func(ctx context.Context, r *run) (observation, error) {
+		m, err := check.matcher(r)
 		if err != nil {
-			return answer{}, err
+			return observation{}, err
 		}
-		machine, name, shown, err := at.find(p)
+		machine, name, shown, err := at.find(r)
 		if err != nil {
-			return answer{}, err
+			return observation{}, err
 		}
 		content := spool.New(spool.NewBudget(maxOutput))
 		defer content.Close()
 		file := machine.Open(ctx, name)
 		defer file.Close()
 		if _, err := io.Copy(content, file); err != nil {
-			return answer{subject: shown, predicate: m.predicate()}, err
+			return observation{Subject: shown, Predicate: m.predicate()}, err
 		}
 		found, err := m.check(ctx, shown, content.Text())
-		excerpt := p.excerpt(shown, content.Text())
-		found.evidence = func() []events.Text { return []events.Text{excerpt} }
+		excerpt := r.Out.Excerpt(shown, content.Text())
+		found.Evidence = func() []events.Text { return []events.Text{excerpt} }
 		return found, err
 	}
 }
 
 func parseCopy(a *args) action {
-	from, to := a.place(), a.place()
-	return do(func(ctx context.Context, p *play) error {
-		source, name, _, fromErr := from.find(p)
-		target, dest, _, toErr := to.find(p)
+	from, to := a.machinePath(), a.machinePath()
+	return do(func(ctx context.Context, r *run) error {
+		source, name, _, fromErr := from.find(r)
+		target, dest, _, toErr := to.find(r)
 		if err := cmp.Or(fromErr, toErr); err != nil {
 			return err
 		}

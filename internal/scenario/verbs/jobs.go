@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"context"
@@ -11,6 +11,9 @@ import (
 
 	"github.com/twomachine/twomachine/internal/input/hint"
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
+	"github.com/twomachine/twomachine/internal/text/keys"
 	"github.com/twomachine/twomachine/internal/text/spool"
 	"github.com/twomachine/twomachine/machines"
 )
@@ -26,29 +29,29 @@ type job struct {
 	// printed is signalled when there is new output.
 	printed chan struct{}
 	// matched holds where the last match ended, in each of the two streams.
-	// They are apart because the order between the streams is chance.
+	// The positions are separate because the order between the streams is not defined.
 	matched [2]int64
 	awaited bool
 	// wasRead is set once a step has found something in its output.
 	wasRead bool
-	// line is what it runs, and step the one that started it.
+	// line is the command line, and step is the step that started the job.
 	line shellLine
-	step *step
+	step *syntax.Step
 }
 
 var jobNamePattern = regexp.MustCompile(`^\w[\w.-]*$`)
 
 // newJob reads the name of a job that starts here.
 func (a *args) newJob() string {
-	at, name := a.pos(), a.peek()
+	at, name := a.Pos(), a.Peek()
 	if !jobNamePattern.MatchString(name) {
-		a.misuse(at, "%s lacks a name for its job", a.verb.name)
+		a.Misuse(at, "%s lacks a name for its job", a.Step.Verb.Name)
 		return ""
 	}
-	if old := a.scope.jobs[name]; old != nil && !old.awaited {
-		a.report(at, "choose another name, or wait for that one first", "the job %s was started on line %d, and has not been waited for", name, old.line)
+	if old := a.program.jobs[name]; old != nil && !old.awaited {
+		a.Report(at, "choose another name, or wait for that one first", "the job %s was started on line %d, and has not been waited for", name, old.line)
 	}
-	return a.next()
+	return a.Next()
 }
 
 // parseJob reads "JOB M$ LINE". launch starts the command and sets j.Job.
@@ -59,23 +62,23 @@ func parseJob(a *args, terminal bool, launch func(_ context.Context, j *job, _ *
 	}
 	l := a.shellLine()
 	l.line, l.source.terminal = execLast(l.line), terminal
-	a.scope.jobs[name] = &jobName{source: l.source, machine: l.machine}
-	a.scope.startedSince = name
-	return do(func(ctx context.Context, p *play) error {
-		j := &job{result: newResult(), name: name, machine: l.machine, label: p.stepLabel(), printed: make(chan struct{}, 1)}
-		j.line, j.step, j.merged = l, p.step, terminal
-		c := p.shellCommand(l)
+	a.program.jobs[name] = &jobName{source: l.source, machine: l.machine}
+	a.program.startedSince = name
+	return do(func(ctx context.Context, r *run) error {
+		j := &job{result: newResult(), name: name, machine: l.machine, label: r.Label(r.Step), printed: make(chan struct{}, 1)}
+		j.line, j.step, j.merged = l, r.Step, terminal
+		c := r.Vars.ShellCommand(l.line, l.root)
 		if err := checkFits(c); err != nil {
 			return err
 		}
 		c.Label = j.label
 		// The job outlives the step, unless the step ends while it is starting.
-		life, cancel := context.WithCancelCause(p.background)
+		life, cancel := context.WithCancelCause(r.Background)
 		defer context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })()
-		if err := launch(life, j, p.lab.Machine(l.machine), c); err != nil {
+		if err := launch(life, j, r.Lab.Machine(l.machine), c); err != nil {
 			return err
 		}
-		p.jobs[name], p.started = j, append(p.started, j)
+		r.jobs.byName[name], r.jobs.started = j, append(r.jobs.started, j)
 		return j.AwaitRunning(ctx)
 	})
 }
@@ -84,7 +87,7 @@ func parseStart(a *args) action {
 	return parseJob(a, false, func(ctx context.Context, j *job, m *machines.Machine, c machines.Command) (err error) {
 		var stdin *io.PipeReader
 		stdin, j.input = io.Pipe()
-		c.Stdin, c.Stdout, c.Stderr = stdin, &signalling{j.stdout, j.printed}, &signalling{j.stderr, j.printed}
+		c.Stdin, c.Stdout, c.Stderr = stdin, &notifyingWriter{j.stdout, j.printed}, &notifyingWriter{j.stderr, j.printed}
 		if j.Job, err = m.Start(ctx, c); err != nil {
 			return err
 		}
@@ -96,12 +99,12 @@ func parseStart(a *args) action {
 	})
 }
 
-type signalling struct {
+type notifyingWriter struct {
 	io.Writer
 	signal chan<- struct{}
 }
 
-func (s *signalling) Write(p []byte) (int, error) {
+func (s *notifyingWriter) Write(p []byte) (int, error) {
 	n, err := s.Writer.Write(p)
 	select {
 	case s.signal <- struct{}{}:
@@ -126,11 +129,11 @@ func (j *job) hasEnded() bool {
 	}
 }
 
-func (j *job) evidence(p *play) []events.Text {
+func (j *job) evidence(r *run) []events.Text {
 	if j.terminal != nil {
-		return []events.Text{p.screenText(j, j.terminal.Screen())}
+		return []events.Text{r.screenText(j, j.terminal.Screen())}
 	}
-	texts := j.texts(p)
+	texts := j.texts(r)
 	for i := range texts {
 		texts[i].Name += " of " + j.name
 	}
@@ -157,10 +160,10 @@ func (j *job) send(ctx context.Context, text string) error {
 }
 
 func parseType(a *args) action {
-	a.options(nil)
+	a.Options(nil)
 	name := a.jobForInput()
-	text, _ := a.take("TEXT")
-	return do(func(ctx context.Context, p *play) error { return p.jobs[name].send(ctx, p.expand(text)) })
+	text, _ := a.Take("TEXT")
+	return do(func(ctx context.Context, r *run) error { return r.jobs.byName[name].send(ctx, r.expand(text)) })
 }
 
 var signalNames = strings.Fields(`HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP
@@ -168,7 +171,7 @@ var signalNames = strings.Fields(`HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 S
 
 func parseSignal(a *args) action {
 	name := a.jobForInput()
-	given, at, ok := a.name("NAME")
+	given, at, ok := a.Literal("NAME")
 	signal := strings.TrimPrefix(strings.ToUpper(given), "SIG")
 	for i, known := range signalNames {
 		if signal == fmt.Sprint(i+1) {
@@ -176,60 +179,133 @@ func parseSignal(a *args) action {
 		}
 	}
 	if ok && !slices.Contains(signalNames, signal) {
-		a.report(at, hint.Choose(signal, signalNames), "unknown signal %s", quote(given))
+		a.Report(at, hint.Choose(signal, signalNames), "unknown signal %s", syntax.Quote(given))
 	}
-	return do(func(ctx context.Context, p *play) error { return p.jobs[name].Signal(ctx, signal) })
+	return do(func(ctx context.Context, r *run) error { return r.jobs.byName[name].Signal(ctx, signal) })
 }
 
 func parseWait(a *args) action {
 	name, known := a.job()
 	known.awaited = true
-	a.scope.setLast(known.source)
-	if a.step.turn == "!" {
-		a.relyOnAbsence(known.source)
+	a.program.setLast(known.source)
+	if a.Step.Negated {
+		a.warnOfUnknowns(known.source)
 	}
-	return func(ctx context.Context, p *play) (a answer, err error) {
-		j := p.jobs[name]
+	return func(ctx context.Context, r *run) (obs observation, err error) {
+		j := r.jobs.byName[name]
 		select {
 		case <-j.Done():
 			j.status, err = j.Wait()
-			j.awaited, p.last, a = true, j.result, j.answer("the job "+name)
+			j.awaited, r.last, obs = true, j.result, j.observe("the job "+name)
 			if err == nil {
-				a = p.explainFailure(ctx, j.line, j.result, a)
+				obs = r.explainFailure(ctx, j.line, j.result, obs)
 			}
 		case <-ctx.Done():
-			a, err = answer{subject: "the job " + name, predicate: "exit 0", saw: "that it is still running"}, context.Cause(ctx)
+			obs, err = observation{Subject: "the job " + name, Predicate: "exit 0", Saw: "that it is still running"}, context.Cause(ctx)
 		}
-		a.output = j.evidence(p)
-		return a, err
+		obs.Output = j.evidence(r)
+		return obs, err
 	}
 }
 
-// judgeJobs fails the first job that no step waits for and whose program never
-// ran. The steps after it have not had what they appear to.
-func (p *play) judgeJobs(ctx context.Context) ending {
-	for _, j := range p.started {
+// A jobName stands for a job from its start until the name is used again.
+type jobName struct {
+	*source
+	machine string
+	awaited bool
+	// lastInput is the number of the last step that sent the job text, keys or a signal. Steps count from 1.
+	lastInput int
+}
+
+func parsePress(a *args) action {
+	name := a.jobForInput()
+	var pressed []string
+	for first := true; first || len(a.Words) > 0; first = false {
+		key, at, ok := a.Literal("KEY")
+		if _, known := keys.Encode(key, false); ok && !known {
+			a.Report(at, keys.Suggest(key), "unknown key %s", syntax.Quote(key))
+		}
+		pressed = append(pressed, key)
+	}
+	return do(func(ctx context.Context, r *run) error {
+		for _, key := range pressed {
+			if err := r.jobs.byName[name].press(ctx, key); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (j *job) press(ctx context.Context, key string) error {
+	if j.terminal != nil {
+		return j.terminal.Press(ctx, key)
+	}
+	// On a pipe, ctrl-d closes the input and enter sends a newline, as they would on a terminal.
+	text, _ := keys.Encode(key, false)
+	if text == "\x04" {
+		return j.input.Close()
+	}
+	return j.send(ctx, strings.ReplaceAll(text, "\r", "\n"))
+}
+
+// A jobTable holds the jobs of a run.
+type jobTable struct {
+	run *run
+	// byName has the latest job of each name, and started has all jobs in order.
+	byName  map[string]*job
+	started []*job
+}
+
+// checkAllRan fails the first job that no step waited for and whose program never ran. The steps after
+// such a job did not test what they appear to test.
+func (t *jobTable) checkAllRan(ctx context.Context) execute.Verdict {
+	r := t.run
+	for _, j := range t.started {
 		if j.awaited || !j.hasEnded() {
 			continue
 		}
 		var err error
 		if j.status, err = j.Wait(); err != nil {
-			continue // it went with its machine
+			continue // the job ended when its machine did
 		}
-		p.step = j.step
-		a := p.explainFailure(ctx, j.line, j.result, j.answer("the job "+j.name))
-		if !a.broken {
+		r.Step = j.step
+		obs := r.explainFailure(ctx, j.line, j.result, j.observe("the job "+j.name))
+		if !obs.Broken {
 			continue
 		}
-		failure := &events.Failure{Wanted: "the job " + j.name + " to run", Saw: a.saw, Evidence: j.evidence(p)}
-		if j.wasRead { // the steps may be about that very failure
-			p.doubtf("if that is meant, add: ? wait "+j.name, "the job %s ended with %s", j.name, a.saw)
-			failure = p.settleDoubt()
+		output := j.evidence(r)
+		failure := &events.Failure{Wanted: "the job " + j.name + " to run", Saw: obs.Saw, Evidence: output}
+		if j.wasRead { // the steps may be testing this failure
+			r.WarnIfPasses("if that is meant, add: ? wait "+j.name, "the job %s ended with %s", j.name, obs.Saw)
+			failure = r.CommitWarning()
 		}
 		if failure != nil {
-			p.shown[j.evidence(p)[0].Name] = true
-			return p.failLate(j.step, "a job that was not waited for", failure)
+			r.Diagnostics.MarkShown(output[0].Name)
+			return r.Blame(j.step, "a job that was not waited for", events.StepEnded{Failure: failure})
 		}
 	}
-	return ending{outcome: events.Passed}
+	return execute.Pass
+}
+
+// diagnose returns the output of the jobs that no step waited for.
+func (t *jobTable) diagnose(context.Context) (texts []events.Text) {
+	for _, j := range t.started {
+		if output := j.evidence(t.run); !j.awaited && !t.run.Diagnostics.WasShown(output[0].Name) {
+			texts = append(texts, output...)
+		}
+	}
+	return texts
+}
+
+// leftovers lists the jobs that ended without a wait step. They have no process for the sweep to find.
+func (t *jobTable) leftovers() (leftovers []events.Leftover) {
+	for _, j := range t.started {
+		if !j.awaited && j.hasEnded() {
+			status, _ := j.Wait()
+			what := fmt.Sprintf("the job %s, which was never waited for, and exited with status %d", j.name, status)
+			leftovers = append(leftovers, events.Leftover{Machine: j.machine, Step: j.label, Command: what})
+		}
+	}
+	return leftovers
 }

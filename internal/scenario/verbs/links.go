@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,6 +14,8 @@ import (
 	"github.com/twomachine/twomachine/internal/input/hint"
 	"github.com/twomachine/twomachine/internal/lab/fault"
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -20,109 +23,132 @@ import (
 // A trigger is a fault that a step has set for later.
 type trigger struct {
 	*machines.Trigger
-	step *step
+	step *syntax.Step
 }
 
 func parseLink(a *args) action {
 	ends := a.linkEnds()
 	chosen := a.fault()
 	size := a.triggerSize()
-	return do(func(ctx context.Context, p *play) error {
-		apply, err := chosen(p)
+	return do(func(ctx context.Context, r *run) error {
+		apply, err := chosen(r)
 		if err != nil {
 			return err
 		}
-		link, err := p.lab.Link(ctx, ends[0], ends[1])
+		link, err := r.Lab.Link(ctx, ends[0], ends[1])
 		if err != nil {
 			return err
 		}
-		st := p.step
+		st := r.Step
 		fire := func(ctx context.Context) error {
 			err := apply(link, ctx)
 			if err == nil {
-				p.noteFault(st, ends[:]...)
+				r.faults.record(st, ends[:]...)
 			}
 			return err
 		}
 		if size == nil {
 			return fire(ctx)
 		}
-		bytes, err := size(p)
+		bytes, err := size(r)
 		if err != nil {
 			return err
 		}
 		armed, err := link.After(ctx, bytes, fire)
 		if err == nil {
-			p.triggers = append(p.triggers, trigger{armed, p.step})
+			r.faults.triggers = append(r.faults.triggers, trigger{armed, r.Step})
 		}
 		return err
 	})
 }
 
 func (a *args) linkEnds() (ends [2]string) {
-	known := a.scope.topology != nil
+	known := a.Scope.Topology != nil
 	var at topology.Pos
 	for i, what := range []string{"first machine", "second machine"} {
 		var ok bool
-		ends[i], at, ok = a.name(what)
-		known = ok && a.knowsMachine(at, ends[i]) && known
+		ends[i], at, ok = a.Literal(what)
+		known = ok && a.CheckMachine(at, ends[i]) && known
 	}
 	if !known {
 		return ends
 	}
-	if refused, ok := errors.AsType[topology.Problems](a.scope.topology.CheckLink(ends[0], ends[1])); ok {
-		a.report(at, refused[0].Fix, "%s", refused[0].Message)
-	} else if !slices.Contains(a.scenario.links, ends) {
-		a.scenario.links = append(a.scenario.links, ends)
+	if refused, ok := errors.AsType[topology.Problems](a.Scope.Topology.CheckLink(ends[0], ends[1])); ok {
+		a.Report(at, refused[0].Fix, "%s", refused[0].Message)
+	} else if !slices.Contains(a.program.links, ends) {
+		a.program.links = append(a.program.links, ends)
 	}
 	return ends
 }
 
 func (a *args) fault() value[fault.Fault] {
-	name, at, ok := a.name("FAULT")
+	name, at, ok := a.Literal("FAULT")
 	kind, known := fault.Named(name)
 	switch {
 	case known && kind.Amount == "":
-		return func(*play) (fault.Fault, error) { return kind.Parse("") }
+		return func(*run) (fault.Fault, error) { return kind.Parse("") }
 	case known:
-		w, _ := a.take(kind.Amount)
+		w, _ := a.Take(kind.Amount)
 		return parseValue(a, w, kind.Fix, kind.Parse)
 	case ok:
-		a.report(at, hint.Choose(name, fault.Names()), "unknown fault %s", quote(name))
+		a.Report(at, hint.Choose(name, fault.Names()), "unknown fault %s", syntax.Quote(name))
 	}
-	a.misused = true
+	a.Misused = true
 	return nil
 }
 
 // triggerSize returns nil if no "after SIZE" follows.
 func (a *args) triggerSize() value[int64] {
-	if len(a.words) == 0 {
+	if len(a.Words) == 0 {
 		return nil
 	}
-	if word, _ := a.words[0].literal(); word != "after" {
+	if next, _ := a.Words[0].Literal(); next != "after" {
 		return nil
 	}
-	a.take("after")
-	w, _ := a.take("SIZE")
+	a.Take("after")
+	w, _ := a.Take("SIZE")
 	return parseValue(a, w, fault.SizeFix, fault.ParseSize)
 }
 
-// openLinks readies the links that steps name, so that their faults apply at once.
-func (p *play) openLinks(ctx context.Context) error {
+// openLinks prepares the links that steps name, so that their faults apply at once.
+func (f *faultLog) openLinks(ctx context.Context) error {
 	var group errgroup.Group
-	for _, ends := range p.scenario.links {
+	for _, ends := range f.run.program.links {
 		group.Go(func() error {
-			_, err := p.lab.Link(ctx, ends[0], ends[1])
+			_, err := f.run.Lab.Link(ctx, ends[0], ends[1])
 			return err
 		})
 	}
 	return group.Wait()
 }
 
-// settleTriggers fails the first step whose fault never came. A scenario that
-// went on without it has not shown what it says.
-func (p *play) settleTriggers() ending {
-	for _, t := range p.triggers {
+// A faultLog holds the faults of a run: those that have been applied, and those that are set for later.
+type faultLog struct {
+	run      *run
+	triggers []trigger
+
+	mu      sync.Mutex // guards applied, since a trigger can fire at any time
+	applied []events.FaultApplied
+}
+
+func (f *faultLog) record(st *syntax.Step, machines ...string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.applied = append(f.applied, events.FaultApplied{Line: st.Line, Text: st.Text, Machines: machines, At: time.Since(f.run.Began)})
+}
+
+func (f *faultLog) report(context.Context) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, applied := range f.applied {
+		f.run.Out.Emit(applied)
+	}
+}
+
+// checkTriggers fails the first step whose fault never fired. Without the fault, the scenario has not
+// tested what it says.
+func (f *faultLog) checkTriggers(context.Context) execute.Verdict {
+	for _, t := range f.triggers {
 		began := time.Now()
 		err := t.Stop()
 		if err == nil {
@@ -131,26 +157,23 @@ func (p *play) settleTriggers() ending {
 		if errors.Is(err, machines.ErrNotFired) {
 			err = fmt.Errorf("%w before a heal or the last step", err)
 		}
-		p.step = t.step
-		ended := events.StepEnded{Line: t.step.line, Text: t.step.text, Machine: t.step.machine, At: began.Sub(p.began), Took: time.Since(began)}
-		ended.Outcome, ended.Failure = t.step.judge(trial{err: err})
-		p.emit(events.PhaseStarted{Title: "a fault that was set for later"})
-		p.emit(ended)
-		p.triggers = nil
-		return p.endingAt(ended)
+		f.triggers = nil // so that diagnose does not repeat the failure
+		return f.run.Blame(t.step, "a fault that was set for later", events.StepEnded{
+			Outcome: execute.VerdictFor(err).Outcome, Failure: &events.Failure{Error: err.Error()}, Took: time.Since(began),
+		})
 	}
-	return ending{outcome: events.Passed}
+	return execute.Pass
 }
 
-// describeTriggers is for a scenario that has failed, perhaps for want of one.
-func (p *play) describeTriggers() events.Text {
+// diagnose says which triggers fired, since a scenario may have failed because one did not.
+func (f *faultLog) diagnose(context.Context) []events.Text {
 	var b strings.Builder
-	for _, t := range p.triggers {
+	for _, t := range f.triggers {
 		outcome := "it fired"
 		if err := t.Stop(); err != nil {
 			outcome = err.Error()
 		}
-		fmt.Fprintf(&b, "line %d: %s: %s\n", t.step.line, t.step.text, outcome)
+		fmt.Fprintf(&b, "line %d: %s: %s\n", t.step.Line, t.step.Text, outcome)
 	}
-	return events.Text{Name: "faults that were set for later", Body: b.String()}
+	return []events.Text{{Name: "faults that were set for later", Body: b.String()}}
 }

@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"context"
@@ -13,6 +13,11 @@ import (
 	"time"
 
 	"github.com/twomachine/twomachine/compose"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/scenario/discover"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/schedule"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
 	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/machines"
 )
@@ -25,7 +30,7 @@ type mutant struct {
 }
 
 // A mutation returns the ways in which it can break one step.
-type mutation func(random *rand.Rand, step string, v *verb) []string
+type mutation func(random *rand.Rand, step string, v *syntax.Verb) []string
 
 // slip makes one typing mistake in a word, after its first letter.
 func slip(random *rand.Rand, word string) string {
@@ -41,7 +46,7 @@ func slip(random *rand.Rand, word string) string {
 // rewriting changes each match of the pattern's group in turn.
 func rewriting(pattern string, change func(*rand.Rand, string) string) mutation {
 	re := regexp.MustCompile(pattern)
-	return func(random *rand.Rand, step string, _ *verb) (broken []string) {
+	return func(random *rand.Rand, step string, _ *syntax.Verb) (broken []string) {
 		for _, at := range re.FindAllStringSubmatchIndex(step, -1) {
 			broken = append(broken, step[:at[2]]+change(random, step[at[2]:at[3]])+step[at[3]:])
 		}
@@ -54,8 +59,8 @@ func becoming(format string) func(*rand.Rand, string) string {
 }
 
 // where limits a mutation to some steps.
-func where(applies func(step string, v *verb) bool, m mutation) mutation {
-	return func(random *rand.Rand, step string, v *verb) []string {
+func where(applies func(step string, v *syntax.Verb) bool, m mutation) mutation {
+	return func(random *rand.Rand, step string, v *syntax.Verb) []string {
 		if !applies(step, v) {
 			return nil
 		}
@@ -63,62 +68,52 @@ func where(applies func(step string, v *verb) bool, m mutation) mutation {
 	}
 }
 
-func isNegated(step string, _ *verb) bool { return strings.HasPrefix(step, "! ") }
+func isNegated(step string, _ *syntax.Verb) bool { return strings.HasPrefix(step, "! ") }
 
-func isPositiveCheck(step string, v *verb) bool {
-	return v.kind&answers != 0 && v.name != promptName && !isNegated(step, v)
+func isPositiveCheck(step string, v *syntax.Verb) bool {
+	return v.Props.Has(syntax.Checks) && !v.Props.Has(syntax.IsPrompt) && !isNegated(step, v)
 }
 
 var mutations = map[string]mutation{
 	"written in a heading": rewriting(`^(.*)`, func(random *rand.Rand, step string) string {
-		return phaseWords[random.IntN(len(phaseWords))] + " " + step
+		return syntax.PhaseWords[random.IntN(len(syntax.PhaseWords))] + " " + step
 	}),
 	"a misspelt verb":           rewriting(`^(?:! |eventually )?(?:model )?([a-z]+)`, slip),
 	"a misspelt machine":        rewriting(`[ "](surface|engine)[$: ]`, slip),
 	"a misspelt variable":       rewriting(`\$(\w+)`, slip),
-	"a lost quote":              where(func(_ string, v *verb) bool { return v.name != "skip" }, rewriting(`(['"])[^'"]*$`, becoming(""))),
+	"a lost quote":              where(func(_ string, v *syntax.Verb) bool { return v.Name != "skip" }, rewriting(`(['"])[^'"]*$`, becoming(""))),
 	"lost quotes":               where(isPositiveCheck, rewriting(`('[\w ]+ \w+')$`, func(_ *rand.Rand, s string) string { return strings.Trim(s, "'") })),
 	"curly quotes":              where(isNegated, rewriting(`(['"].*['"])$`, func(_ *rand.Rand, s string) string { return "“" + s[1:len(s)-1] + "”" })),
 	"single quotes":             rewriting(`("[^"]*\$(?:surface|engine)_[^"]*")`, func(_ *rand.Rand, s string) string { return strings.ReplaceAll(s, `"`, "'") }),
-	"? for !":                   where(func(_ string, v *verb) bool { return v.kind&acts == 0 }, rewriting(`^(!) `, becoming("?"))),
+	"? for !":                   where(func(_ string, v *syntax.Verb) bool { return !v.Props.Has(syntax.HasEffect) }, rewriting(`^(!) `, becoming("?"))),
 	"no space after !":          rewriting(`^(! )`, becoming("!")),
 	"a wildcard":                rewriting(`^! (?:exists|running) .*(\w)"?$`, becoming("*")),
 	"an unfinished command":     rewriting(`\w\$ (.*)`, becoming("if @; then :")),
 	"syntax that only bash has": rewriting(`^! \w+\$ (.*)`, becoming("@ <(true)")),
 	"a misspelt program":        rewriting(`\w\$ (?:.*; |\w+=\w+ )?(?:\./)?(cat|ls|ssh|ask|head|tail|touch|test)\b`, becoming("@zz")),
 	"a lost !":                  rewriting(`^(! )`, becoming("")),
-	"an added !":                where(func(step string, v *verb) bool { return !isNegated(step, v) }, rewriting(`^(?:eventually )?()`, becoming("! "))),
+	"an added !":                where(func(step string, v *syntax.Verb) bool { return !isNegated(step, v) }, rewriting(`^(?:eventually )?()`, becoming("! "))),
 	"a wrong number":            where(isPositiveCheck, rewriting(`\b(\d+)\b`, becoming("@1"))),
 	"a wrong value":             where(isPositiveCheck, rewriting(` .*?(\w\w+)\W*$`, becoming("@zz"))),
 }
 
-// effects holds, for each verb that gives no answer, a rewriting of its step
+// effects holds, for each verb that checks nothing, a rewriting of its step
 // that must change the result. Most are simply left out.
 var effects = map[string]string{
 	"timeout": "timeout 1ns", "secret": "secret TOKEN\nsurface$ echo $TOKEN", "artifact": "artifact engine:absent", "skip": "surface$ false",
 }
 
-func verbOf(step string) *verb {
-	c := &cursor{parser: &parser{scenario: &Scenario{}}, text: step}
-	c.parsePrefixes(&manner{})
-	v, _ := c.findVerb()
-	return v
-}
-
-func mutantsOf(random *rand.Rand, text string) (mutants []mutant) {
+func mutantsOf(random *rand.Rand, text string, original *execute.Scenario) (mutants []mutant) {
 	script, files, _ := strings.Cut(text, "\n-- ")
 	if files != "" {
 		files = "-- " + files
 	}
-	lines := strings.Split(strings.TrimSpace(script), "\n")
-	for i, step := range lines {
-		v := verbOf(step)
-		if v == nil {
-			continue // a header
-		}
+	lines := strings.Split(strings.TrimRight(script, "\n"), "\n")
+	for _, st := range original.Steps {
+		i, step, v := st.Line-1, st.Text, st.Verb
 		add := func(how, replacement, files string) {
 			changed := slices.Concat(lines[:i], []string{replacement}, lines[i+1:], []string{files})
-			mutants = append(mutants, mutant{v.name, how + ": " + replacement, strings.Join(changed, "\n"), i + 1})
+			mutants = append(mutants, mutant{v.Name, how + ": " + replacement, strings.Join(changed, "\n"), i + 1})
 		}
 		for _, how := range slices.Sorted(maps.Keys(mutations)) {
 			for _, broken := range mutations[how](random, step, v) {
@@ -126,11 +121,11 @@ func mutantsOf(random *rand.Rand, text string) (mutants []mutant) {
 			}
 		}
 		// A setting is left alone, since a file may have such a line and it checks nothing.
-		if !slices.Contains([]string{"env", "timeout", "skip", "capture"}, v.name) {
+		if !v.Props.Has(syntax.IsSetting) {
 			add("written below a file", "# "+step, files+"-- surface:last --\ntext\n"+step+"\n")
 		}
-		if v.kind&answers == 0 {
-			add("without its effect", effects[v.name], files)
+		if !v.Props.Has(syntax.Checks) {
+			add("without its effect", effects[v.Name], files)
 		}
 	}
 	for _, at := range regexp.MustCompile(`(?m)^-- (\w+:)`).FindAllStringSubmatchIndex(text, -1) {
@@ -142,7 +137,7 @@ func mutantsOf(random *rand.Rand, text string) (mutants []mutant) {
 }
 
 // saved loads a scenario, and returns nil if it is refused or warned about.
-func saved(t *testing.T, text string) *Scenario {
+func saved(t *testing.T, text string) *execute.Scenario {
 	file := filepath.Join(t.TempDir(), "s.txtar")
 	labtest.Write(t, file, []byte(text))
 	s, err := Load(t.Context(), file, compose.Options{})
@@ -158,16 +153,19 @@ func saved(t *testing.T, text string) *Scenario {
 
 // shortenWaits keeps a mutant from waiting long for what never comes. Steps
 // before the broken one keep their time, so that a busy host does not fail them.
-func shortenWaits(s *Scenario, from int) {
-	for i := range s.steps {
-		if st, act := &s.steps[i], s.steps[i].act; st.line < from {
-			st.act = func(ctx context.Context, p *play) (answer, error) {
-				if i+1 < len(s.steps) && s.steps[i+1].line >= from {
-					p.stepTimeout = 5 * time.Second
-				}
-				return act(ctx, p)
+func shortenWaits(s *execute.Scenario, from int) {
+	bind := s.Bind
+	s.Bind = func(r *execute.Run) execute.Verbs {
+		hooks := bind(r)
+		try := hooks.Try
+		hooks.Try = func(ctx context.Context, st *syntax.Step) (observation, error) {
+			next := slices.Index(s.Steps, st) + 1
+			if st.Line < from && next < len(s.Steps) && s.Steps[next].Line >= from {
+				r.StepTimeout = 5 * time.Second
 			}
+			return try(ctx, st)
 		}
+		return hooks
 	}
 }
 
@@ -175,23 +173,26 @@ func shortenWaits(s *Scenario, from int) {
 // Each mutant must be refused, be warned about, or fail. Of those that need a lab,
 // the nightly run tries all, and any other run one for each verb.
 func TestNoMutantSurvives(t *testing.T) {
-	files, err := Find("testdata/mutate")
+	t.Parallel()
+	files, _, err := discover.Files(testdata + "mutate")
 	labtest.Must(t, err)
 	random := rand.New(rand.NewPCG(13, 0))
-	var originals []*Scenario
+	var originals []*execute.Scenario
 	var mutants []mutant
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		labtest.Must(t, err)
-		if originals = append(originals, saved(t, string(text))); slices.Contains(originals, nil) {
+		original := saved(t, string(text))
+		originals = append(originals, original)
+		if original == nil {
 			t.Fatalf("%s is refused or warned about", file)
 		}
-		mutants = append(mutants, mutantsOf(random, string(text))...)
+		mutants = append(mutants, mutantsOf(random, string(text), original)...)
 	}
 	random.Shuffle(len(mutants), func(i, j int) { mutants[i], mutants[j] = mutants[j], mutants[i] })
 	var caught int
-	var toRun []*Scenario
-	mutantOf, covered := map[*Scenario]mutant{}, map[string]bool{}
+	var toRun []*execute.Scenario
+	mutantOf, covered := map[*execute.Scenario]mutant{}, map[string]bool{}
 	for _, m := range mutants {
 		switch s := saved(t, m.text); {
 		case s == nil:
@@ -201,25 +202,25 @@ func TestNoMutantSurvives(t *testing.T) {
 			toRun, mutantOf[s], covered[m.verb] = append(toRun, s), m, true
 		}
 	}
-	for _, v := range append(verbs, promptVerb) {
+	for _, v := range syntaxVerbs {
 		// Of these pairs, either without the other is refused.
-		if !covered[v.name] && !slices.Contains([]string{"freeze", "thaw", "crash", "boot"}, v.name) {
-			t.Errorf("no mutant of %s gets as far as a lab; use the verb in a scenario in testdata/mutate", v.name)
+		if !covered[v.Name] && !slices.Contains([]string{"freeze", "thaw", "crash", "boot"}, v.Name) {
+			t.Errorf("no mutant of %s gets as far as a lab; use the verb in a scenario in testdata/mutate", v.Name)
 		}
 	}
 	labtest.Client(t)
 	daemon, err := machines.Connect(t.Context(), machines.Options{Reuse: true})
 	labtest.Must(t, err)
 	defer func() { labtest.Must(t, daemon.Close()) }()
-	opts := Options{Daemon: daemon, Strict: true, Parallel: 3, ArtifactDir: t.TempDir()}
-	results, err := Run(t.Context(), append(originals, toRun...), opts)
+	opts := schedule.Options{Daemon: daemon, Strict: true, Parallel: 3, ArtifactDir: t.TempDir()}
+	results, err := schedule.Run(t.Context(), append(originals, toRun...), opts)
 	labtest.Must(t, err)
 	for _, r := range results {
 		switch m, isMutant := mutantOf[r.Scenario]; {
-		case !isMutant && r.Outcome != Passed && r.Outcome != Skipped:
-			t.Errorf("an original %s: %s", r.Outcome, r.Reason)
-		case isMutant && (r.Outcome != Failed || r.Line < m.line):
-			t.Errorf("a mutant %s (%s): line %d, %s\n%s", r.Outcome, r.Reason, m.line, m.how, m.text)
+		case !isMutant && r.Outcome != events.Passed && r.Outcome != events.Skipped:
+			t.Errorf("an original %s: %s", r.Outcome, r.Reason())
+		case isMutant && (r.Outcome != events.Failed || r.Line < m.line):
+			t.Errorf("a mutant %s (%s): line %d, %s\n%s", r.Outcome, r.Reason(), m.line, m.how, m.text)
 		}
 	}
 	t.Logf("%d mutants: %d refused or warned about, and %d of the other %d run", len(mutants), caught, len(toRun), len(mutants)-caught)

@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"context"
@@ -16,25 +16,24 @@ const (
 	crashed
 )
 
-// parsePower makes the parser of a verb that takes a machine to a state from
-// one of some others.
+// parsePower makes the parser of a verb that moves a machine to the state to, from one of the states in from.
 func parsePower(act func(*machines.Machine, context.Context) error, to state, from ...state) func(*args) action {
 	return func(a *args) action {
-		name, at, ok := a.name("machine")
-		if ok && a.knowsMachine(at, name) {
-			if now := a.scope.states[name]; !slices.Contains(from, now) && !a.isTrial {
+		name, at, ok := a.Literal("machine")
+		if ok && a.CheckMachine(at, name) {
+			if now := a.program.states[name]; !slices.Contains(from, now) && !a.IsProbe {
 				fix := "remove the step"
 				if now != to {
 					fix = "thaw follows freeze, and boot follows crash"
 				}
-				a.report(a.at, fix, "cannot %s %s, which %s at this step", a.verb.name, name, []string{"is running", "is frozen", "has crashed"}[now])
+				a.Report(a.At, fix, "cannot %s %s, which %s at this step", a.Step.Verb.Name, name, []string{"is running", "is frozen", "has crashed"}[now])
 			}
-			a.scope.states[name] = to
+			a.program.states[name] = to
 		}
-		return do(func(ctx context.Context, p *play) error {
-			err := act(p.lab.Machine(name), ctx)
+		return do(func(ctx context.Context, r *run) error {
+			err := act(r.Lab.Machine(name), ctx)
 			if err == nil {
-				p.noteFault(p.step, name)
+				r.faults.record(r.Step, name)
 			}
 			return err
 		})

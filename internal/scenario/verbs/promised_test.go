@@ -1,9 +1,10 @@
-package scenarios
+package verbs
 
 import (
 	"testing"
 
 	"github.com/twomachine/twomachine/internal/lab/fault"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
 	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
 
@@ -14,9 +15,9 @@ func TestPromisedSteps(t *testing.T) {
 			lines = append(lines, kind+" "+name)
 		}
 	}
-	add("header", headerNames...)
+	add("header", syntax.HeaderNames...)
 	add("variable", "$model_url")
-	for _, suffix := range machineVariables {
+	for _, suffix := range syntax.MachineVariables {
 		add("variable", "$M"+suffix)
 	}
 	add("fault", fault.Names()...)

@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"fmt"
@@ -24,7 +24,7 @@ var (
 	textTopic = topic{"Text", []entry{
 		{"TEXT", "A literal substring."},
 		{"-re TEXT", "A regular expression (RE2, multi-line). A variable's value in it matches literally."},
-		{"-exact TEXT", "The whole text, less a final newline."},
+		{"-exact TEXT", "The whole text, without a final newline."},
 		{"-count N TEXT", "Exactly N matches; for expect off a terminal, at least N."},
 		{"-- TEXT", "Text that begins with a dash."},
 	}}
@@ -34,7 +34,7 @@ func reference() (topics []topic) {
 	for _, family := range families {
 		t := topic{title: family.title}
 		for _, v := range family.verbs {
-			t.entries = append(t.entries, entry{v.synopsis(), v.about})
+			t.entries = append(t.entries, entry{v.forSyntax().Synopsis(), v.about})
 		}
 		topics = append(topics, t)
 	}

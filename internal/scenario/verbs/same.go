@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"context"
@@ -32,10 +32,10 @@ type tree struct {
 	entries     map[string]machines.Entry
 }
 
-func (p *play) listTree(ctx context.Context, at place) (*tree, error) {
+func (r *run) listTree(ctx context.Context, at machinePath) (*tree, error) {
 	t := &tree{entries: map[string]machines.Entry{}}
 	var err error
-	if t.machine, t.root, t.shown, err = at.find(p); err != nil {
+	if t.machine, t.root, t.shown, err = at.find(r); err != nil {
 		return nil, err
 	}
 	entries, err := t.machine.List(ctx, t.root)
@@ -48,50 +48,50 @@ func (p *play) listTree(ctx context.Context, at place) (*tree, error) {
 // parseSame compares names, kinds, content and the targets of links. Owners,
 // modes and times differ between machines for good reasons.
 func parseSame(a *args) action {
-	first, second := a.place(), a.place()
-	if first.machine == second.machine && first.path.typed != "" && first.path.cleaned() == second.path.cleaned() && a.step.turn != "!" {
-		a.warn(second.path.pos, "name the other machine or the other path", "a path is always the same as itself")
+	first, second := a.machinePath(), a.machinePath()
+	if first.machine == second.machine && first.path.Typed != "" && first.path.Cleaned() == second.path.Cleaned() && !a.Step.Negated {
+		a.Warn(second.path.Pos, "name the other machine or the other path", "a path is always the same as itself")
 	}
-	return func(ctx context.Context, p *play) (answer, error) {
-		left, err := p.listTree(ctx, first)
+	return func(ctx context.Context, r *run) (observation, error) {
+		left, err := r.listTree(ctx, first)
 		if err != nil {
-			return answer{}, err
+			return observation{}, err
 		}
-		right, err := p.listTree(ctx, second)
+		right, err := r.listTree(ctx, second)
 		if err != nil {
-			return answer{}, err
+			return observation{}, err
 		}
 		differences, changed := compareTrees(left, right)
-		a := answer{holds: len(differences) == 0, subject: left.shown + " and " + right.shown, predicate: "be the same", saw: "no difference"}
-		if a.holds {
-			return a, nil
+		obs := observation{Holds: len(differences) == 0, Subject: left.shown + " and " + right.shown, Predicate: "be the same", Saw: "no difference"}
+		if obs.Holds {
+			return obs, nil
 		}
 		if n := len(differences); n > namedDifferences {
 			differences = append(differences[:namedDifferences], "and "+display.Count(n-namedDifferences, "other difference"))
 		}
-		a.saw = p.quoting(strings.Join(differences, "\n"))
+		obs.Saw = r.Out.MarkQuote(strings.Join(differences, "\n"))
 		var diffs []events.Text
 		for _, name := range changed[:min(len(changed), shownDifferences)] {
-			diffs = append(diffs, p.excerpt("difference", spool.String(diffFiles(ctx, left, right, name))))
+			diffs = append(diffs, r.Out.Excerpt("difference", spool.String(diffFiles(ctx, left, right, name))))
 		}
-		a.evidence = func() []events.Text { return diffs }
-		return a, nil
+		obs.Evidence = func() []events.Text { return diffs }
+		return obs, nil
 	}
 }
 
-// compareTrees words each difference, and lists the files whose content differs.
+// compareTrees describes each difference, and lists the files whose content differs.
 func compareTrees(left, right *tree) (differences, changed []string) {
 	names := slices.Concat(slices.Collect(maps.Keys(left.entries)), slices.Collect(maps.Keys(right.entries)))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		l, inLeft := left.entries[name]
-		r, inRight := right.entries[name]
-		if inLeft && inRight && l.Mode.Type() == r.Mode.Type() && l.Content == r.Content {
+		first, inLeft := left.entries[name]
+		second, inRight := right.entries[name]
+		if inLeft && inRight && first.Mode.Type() == second.Mode.Type() && first.Content == second.Content {
 			continue
 		}
-		difference := describeEntry(l, inLeft) + " in the first, and " + describeEntry(r, inRight) + " in the second"
-		if inLeft && inRight && l.Mode.IsRegular() && r.Mode.IsRegular() {
-			difference = fmt.Sprintf("different content (%d and %d bytes)", l.Size, r.Size)
+		difference := describeEntry(first, inLeft) + " in the first, and " + describeEntry(second, inRight) + " in the second"
+		if inLeft && inRight && first.Mode.IsRegular() && second.Mode.IsRegular() {
+			difference = fmt.Sprintf("different content (%d and %d bytes)", first.Size, second.Size)
 			changed = append(changed, name)
 		}
 		differences = append(differences, strings.TrimPrefix(name+": "+difference, ".: "))
@@ -117,7 +117,7 @@ func describeEntry(e machines.Entry, exists bool) string {
 	return "a file"
 }
 
-// diffFiles shows how two small files differ. For others it gives nothing.
+// diffFiles shows how two small files differ. It returns "" for large files.
 func diffFiles(ctx context.Context, left, right *tree, name string) string {
 	var texts [2]string
 	for i, t := range []*tree{left, right} {

@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"context"
@@ -6,36 +6,36 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
 	"github.com/twomachine/twomachine/internal/text/leak"
-	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )
 
 func parseSecret(a *args) action {
-	if len(a.words) > 0 && len(a.words[0].parts) == 1 && a.words[0].parts[0].isVariable {
-		w, _ := a.take("NAME")
-		a.report(w.pos, "write it with no $: secret "+w.parts[0].text, "secret takes a variable's name, not its value")
+	if len(a.Words) > 0 && len(a.Words[0].Parts) == 1 && a.Words[0].Parts[0].IsVariable {
+		w, _ := a.Take("NAME")
+		a.Report(w.Pos, "write it with no $: secret "+w.Parts[0].Text, "secret takes a variable's name, not its value")
 		return nil
 	}
-	name, at, ok := a.name("NAME")
-	_, isVariable := a.scope.variables[name]
+	name, at, ok := a.Literal("NAME")
+	_, isVariable := a.Scope.Variables[name]
 	if ok && !isVariable && !a.isCredential(name) {
-		a.knowsVariable(at, name)
+		a.CheckVariable(at, name)
 	}
-	a.scenario.secrets = append(a.scenario.secrets, name)
-	return do(func(ctx context.Context, p *play) error {
+	a.program.secrets = append(a.program.secrets, name)
+	return do(func(ctx context.Context, r *run) error {
 		if isVariable {
-			p.hide(leak.Secret{Name: name, Value: p.variables[name]}) // the lab's own have not been
-			return p.lab.Secret(ctx, name, p.variables[name])
+			r.Out.Hide(leak.Secret{Name: name, Value: r.Vars.Values[name]}) // a variable that the lab sets is not masked yet
+			return r.Lab.Secret(ctx, name, r.Vars.Values[name])
 		}
 		var errs []error
-		for _, m := range p.lab.Machines() {
+		for _, m := range r.Lab.Machines() {
 			for _, c := range m.Credentials() {
 				if c.Name == name {
-					errs = append(errs, p.lab.Secret(ctx, name, c.Value))
+					errs = append(errs, r.Lab.Secret(ctx, name, c.Value))
 				}
 			}
 		}
@@ -47,97 +47,91 @@ func parseSecret(a *args) action {
 }
 
 func (a *args) isCredential(name string) bool {
-	t := a.scope.topology
+	t := a.Scope.Topology
 	if t == nil {
 		return false
 	}
-	hasProvider := t.Model() != nil || a.scenario.Evidence == RealProvider
-	return hasProvider && strings.HasSuffix(name, "_KEY") && slices.Contains(providerVariables, name) ||
+	hasProvider := t.Model() != nil || a.Scenario.Evidence == syntax.RealProvider
+	return hasProvider && strings.HasSuffix(name, "_KEY") && slices.Contains(syntax.ProviderVariables, name) ||
 		slices.ContainsFunc(t.Machines, func(m topology.Machine) bool { return slices.Contains(m.Credentials, name) })
 }
 
-// setsSecret reports whether the step gives a value to a variable that some
-// secret step names.
-func (s *Scenario) setsSecret(st *step) bool {
-	return slices.ContainsFunc(st.sets, func(name string) bool { return slices.Contains(s.secrets, name) })
+// A secretTracker keeps the values of secrets out of the output. A command prints a secret before a step
+// captures it, so output is held back until the last step that sets a secret has passed.
+type secretTracker struct {
+	run *run
+	// lastSetter is the line of that step, or 0. passed is the line of the last step that has passed.
+	lastSetter, passed int
 }
 
-// lastToSetASecret returns the line of that step, or 0 if there is none.
-func (s *Scenario) lastToSetASecret() (line int) {
-	for i := range s.steps {
-		if s.setsSecret(&s.steps[i]) {
-			line = s.steps[i].line
+func (s *secretTracker) isSecret(name string) bool {
+	return slices.Contains(s.run.program.secrets, name)
+}
+
+// setVariable gives a variable a value. The value of a secret is masked from now on.
+func (s *secretTracker) setVariable(name, value string) {
+	if s.run.Vars.Values[name] != value && s.isSecret(name) {
+		s.run.Out.Hide(leak.Secret{Name: name, Value: value})
+	}
+	s.run.Vars.Values[name] = value
+}
+
+func (s *secretTracker) holdOutput() {
+	for _, st := range s.run.program.steps {
+		if slices.ContainsFunc(st.sets, s.isSecret) {
+			s.lastSetter = st.Line
 		}
 	}
-	return line
-}
-
-// set gives a variable a value. That of a secret is masked from here on.
-func (p *play) set(name, value string) {
-	if p.variables[name] != value && slices.Contains(p.scenario.secrets, name) {
-		p.hide(leak.Secret{Name: name, Value: value})
+	if s.lastSetter > 0 {
+		s.run.Out.Hold()
 	}
-	p.variables[name] = value
 }
 
-// salvageSecrets is for steps that have stopped before every secret got its value.
-// It sets the variables that can be set from what has been printed, so that
-// their values are masked. It returns a secret that is still not known, or "".
-func (p *play) salvageSecrets(ctx context.Context) (unknown string) {
-	last := p.scenario.lastToSetASecret()
+func (s *secretTracker) stepPassed(st *syntax.Step) {
+	s.passed = st.Line
+	if st.Line == s.lastSetter {
+		s.run.Out.Release()
+	}
+}
+
+// maskOrWithhold handles steps that stopped before every secret had a value. If a value cannot be
+// recovered, all output that may contain it is withheld.
+func (s *secretTracker) maskOrWithhold(ctx context.Context) {
+	unknown := s.recoverValues(ctx)
+	if unknown == "" {
+		return
+	}
+	r := s.run
+	r.Out.Withholding = true
+	for name := range r.Vars.Captured { // the secret may be part of any captured value
+		if value := r.Vars.Values[name]; len(value) >= 8 && len(value) <= execute.LongValue {
+			r.Out.Hide(leak.Secret{Name: name, Value: value})
+		}
+	}
+	r.Out.Emit(events.Warning{Text: fmt.Sprintf("output is withheld, since the steps stopped before the secret %s had a value to mask\n"+
+		"  fix: look at it with --debug, or capture the secret in the step after the one that makes it", unknown)})
+}
+
+// recoverValues runs the remaining steps that set variables, if they need only output that has been
+// printed already. It returns the name of a secret that still has no value, or "".
+func (s *secretTracker) recoverValues(ctx context.Context) (unknown string) {
+	r := s.run
 	stale := map[string]bool{}
-	for i := range p.scenario.steps {
-		st := &p.scenario.steps[i]
-		if st.line <= p.completed || st.line > last || len(st.sets) == 0 {
+	for _, st := range r.program.steps {
+		if st.Line <= s.passed || st.Line > s.lastSetter || len(st.sets) == 0 {
 			continue
 		}
-		known := st.line > p.reached && st.reads <= p.reached && !slices.ContainsFunc(st.uses, func(name string) bool { return stale[name] })
+		known := st.Line > r.Reached && st.reads <= r.Reached && !slices.ContainsFunc(st.uses, func(name string) bool { return stale[name] })
 		if known {
-			a, err := st.act(ctx, p)
-			known = err == nil && a.holds
+			obs, err := st.act(ctx, r)
+			known = err == nil && obs.Holds
 		}
 		for _, name := range st.sets {
-			stale[name] = !known || st.reads > 0 && p.variables[name] == ""
-			if stale[name] && slices.Contains(p.scenario.secrets, name) {
+			stale[name] = !known || st.reads > 0 && r.Vars.Values[name] == ""
+			if stale[name] && s.isSecret(name) {
 				unknown = name
 			}
 		}
 	}
 	return unknown
-}
-
-// withholdFor keeps back all that may hold the secret, whose value is not known.
-func (p *play) withholdFor(secret string) {
-	p.withholding = true
-	for name := range p.captured { // the secret may be a part of any of them
-		if value := p.variables[name]; len(value) >= 8 && len(value) <= longValue {
-			p.hide(leak.Secret{Name: name, Value: value})
-		}
-	}
-	p.emit(events.Warning{Text: fmt.Sprintf("output is withheld, since the steps stopped before the secret %s had a value to mask\n"+
-		"  fix: look at it with --debug, or capture the secret in the step after the one that makes it", secret)})
-}
-
-// newLeaks words those that have not been told of yet.
-func (p *play) newLeaks(all []machines.Leak) string {
-	var lines []string
-	for _, l := range all[p.leaksTold:] {
-		lines = append(lines, l.String())
-	}
-	p.leaksTold = len(all)
-	return strings.Join(lines, "\n")
-}
-
-// searchForLeaks comes after the sweep, when nothing more is printed or written.
-func (p *play) searchForLeaks(ctx context.Context) error {
-	const limit = 5 * time.Minute
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, timeoutError(fmt.Sprintf("it took more than %v; have the scenario remove its largest files", limit)))
-	defer cancel()
-	all, err := p.lab.FindLeaks(ctx)
-	if leaks := p.newLeaks(all); leaks != "" {
-		return errors.New(leaks)
-	} else if err != nil {
-		return fmt.Errorf("searching for leaks: %w", err)
-	}
-	return nil
 }

@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/internal/text/screen"
 	"github.com/twomachine/twomachine/internal/text/spool"
 	"github.com/twomachine/twomachine/machines"
@@ -24,21 +25,21 @@ func parseTerminal(a *args) action {
 func parseResize(a *args) action {
 	name, known := a.job()
 	if known.line > 0 && !known.terminal {
-		a.report(a.at, fmt.Sprintf("on line %d, write terminal in place of start", known.line), "the job %s is not on a terminal", name)
+		a.Report(a.At, fmt.Sprintf("on line %d, write terminal in place of start", known.line), "the job %s is not on a terminal", name)
 	}
-	w, _ := a.take("size, such as 100x30")
+	w, _ := a.Take("size, such as 100x30")
 	size := parseValue(a, w, fmt.Sprintf("give columns and rows of 1 to %d, as in 100x30", screen.MaxSide), parseDimensions)
-	return do(func(ctx context.Context, p *play) error {
-		to, err := size(p)
+	return do(func(ctx context.Context, r *run) error {
+		to, err := size(r)
 		if err != nil {
 			return err
 		}
-		return p.jobs[name].terminal.Resize(ctx, to.columns, to.rows)
+		return r.jobs.byName[name].terminal.Resize(ctx, to.columns, to.rows)
 	})
 }
 
-// screenText is the whole screen, since a part of one is no use.
-func (p *play) screenText(j *job, s machines.Screen) events.Text {
+// screenText returns the whole screen, since an excerpt of a screen is unreadable.
+func (r *run) screenText(j *job, s machines.Screen) events.Text {
 	body := s.String()
 	if body == "" {
 		body = "(blank)"
@@ -46,32 +47,32 @@ func (p *play) screenText(j *job, s machines.Screen) events.Text {
 	return events.Text{Name: "the screen of " + j.name, Body: body, Screen: true}
 }
 
-func (p *play) expectScreen(ctx context.Context, j *job, m matcher, once bool) (a answer, err error) {
+func (r *run) expectScreen(ctx context.Context, j *job, m matcher, once bool) (obs observation, err error) {
 	var lookErr error
 	ended := j.hasEnded()
 	s, err := j.terminal.Await(ctx, func(s machines.Screen) bool {
-		a, lookErr = m.checkScreen(ctx, s)
-		return a.holds || once || lookErr != nil
+		obs, lookErr = m.checkScreen(ctx, s)
+		return obs.Holds || once || lookErr != nil
 	})
 	if ended = ended || err != nil && j.hasEnded() && ctx.Err() == nil; ended {
 		var status int
 		status, err = j.Wait()
-		a.saw, a.final = fmt.Sprintf("%s, and the job has exited with status %d", a.saw, status), true
+		obs.Saw, obs.Final = fmt.Sprintf("%s, and the job has exited with status %d", obs.Saw, status), true
 	}
-	if m.onNearMiss != nil && !a.holds {
+	if m.onNearMiss != nil && !obs.Holds {
 		m.findNearMiss(ctx, []spool.Text{spool.String(s.String())})
 	}
 	if lookErr != nil {
 		err = lookErr
 	}
-	a.subject, a.predicate, a.screen = "the screen of "+j.name, m.predicate(), s.String()
-	a.evidence = func() []events.Text { return []events.Text{p.screenText(j, s)} }
-	return a, err
+	obs.Subject, obs.Predicate, obs.Screen = "the screen of "+j.name, m.predicate(), s.String()
+	obs.Evidence = func() []events.Text { return []events.Text{r.screenText(j, s)} }
+	return obs, err
 }
 
 // checkScreen looks at the lines and then, for text that ends in a blank or
 // wraps at the edge, at the full rows.
-func (m matcher) checkScreen(ctx context.Context, s machines.Screen) (answer, error) {
+func (m matcher) checkScreen(ctx context.Context, s machines.Screen) (observation, error) {
 	views := []string{s.String(), strings.Join(s, "")}
 	switch {
 	case m.exact:
@@ -83,15 +84,15 @@ func (m matcher) checkScreen(ctx context.Context, s machines.Screen) (answer, er
 	for _, view := range views {
 		var found int
 		if err := m.find(ctx, spool.String(view), func(spool.Match) bool { found++; return m.count >= 0 }); err != nil {
-			return answer{}, err
+			return observation{}, err
 		}
 		most = max(most, found)
 	}
 	switch {
 	case m.count >= 0:
-		return answer{holds: most == m.count, saw: "it " + times(most)}, nil
+		return observation{Holds: most == m.count, Saw: "it " + display.Times(most)}, nil
 	case most > 0:
-		return answer{holds: true, saw: "that it does"}, nil
+		return observation{Holds: true, Saw: "that it does"}, nil
 	}
-	return answer{saw: "no match"}, nil
+	return observation{Saw: "no match"}, nil
 }

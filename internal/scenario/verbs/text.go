@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"context"
@@ -11,14 +11,16 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/twomachine/twomachine/internal/scenario/lint"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
+	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/internal/text/spool"
 )
 
 // A textCheck is TEXT with its options.
 type textCheck struct {
-	text      word
+	text      syntax.Word
 	re, exact bool
-	count     value[int] // nil for any number but none
+	count     value[int] // nil means at least one match
 	// absent is true if the step passes when TEXT is not found.
 	absent bool
 	// captures is true for the pattern of capture, which may well match any text.
@@ -27,27 +29,27 @@ type textCheck struct {
 
 // textOptions takes the options of TEXT, and any others of the verb's that have
 // a value. Call it before taking any word.
-func (a *args) textOptions(others ...string) map[string]word {
-	return a.options([]string{"-re", "-exact"}, append(others, "-count")...)
+func (a *args) textOptions(others ...string) map[string]syntax.Word {
+	return a.Options([]string{"-re", "-exact"}, append(others, "-count")...)
 }
 
-func (a *args) textCheck(options map[string]word) textCheck {
+func (a *args) textCheck(options map[string]syntax.Word) textCheck {
 	var t textCheck
 	_, t.re = options["-re"]
 	_, t.exact = options["-exact"]
 	if n, given := options["-count"]; given {
 		if t.count = a.integer(n, 0, unbounded); t.exact {
-			a.report(n.pos, "use one of the two", "-count and -exact cannot go together")
+			a.Report(n.Pos, "use one of the two", "-count and -exact cannot go together")
 		}
 	}
-	count, _ := options["-count"].literal()
-	t.absent = (a.step.turn == "!") != (count == "0")
+	count, _ := options["-count"].Literal()
+	t.absent = (a.Step.Negated) != (count == "0")
 	var ok bool
-	if t.text, ok = a.take("TEXT"); ok {
+	if t.text, ok = a.Take("TEXT"); ok {
 		a.checkPattern(t)
 	}
 	if ok && t.absent {
-		a.checkWord(t.text, false)
+		a.CheckWord(t.text, false)
 	}
 	return t
 }
@@ -56,14 +58,14 @@ func (a *args) checkPattern(t textCheck) {
 	m, err := t.compile(func(string) string { return "x" })
 	switch {
 	case errors.Is(err, errEmptyText):
-		a.report(t.text.pos, "to check that there is no text, write -exact ''", "%v", err)
+		a.Report(t.text.Pos, "to check that there is no text, write -exact ''", "%v", err)
 	case err != nil:
-		a.report(t.text.pos, "mend it, in single quotes so that backslashes stay, or drop -re", "%v", err)
+		a.Report(t.text.Pos, "correct it, in single quotes so that backslashes stay, or drop -re", "%v", err)
 	case t.cannotFail(m):
-		a.warn(t.text.pos, "require some text, as with + in place of *; for no text at all, write -exact ''",
+		a.Warn(t.text.Pos, "require some text, as with + in place of *; for no text at all, write -exact ''",
 			"this pattern matches in any output, so the check cannot fail")
 	case t.absent && t.re && lint.MatchesNothing(m.source):
-		a.warn(t.text.pos, `write \$ or \^ for the character itself`, "this pattern has text after a $ or before a ^, so it can never match")
+		a.Warn(t.text.Pos, `write \$ or \^ for the character itself`, "this pattern has text after a $ or before a ^, so it can never match")
 	}
 }
 
@@ -74,7 +76,7 @@ func (t textCheck) cannotFail(m matcher) bool {
 
 // wantsNothing reports whether empty output would satisfy the check.
 func (t textCheck) wantsNothing() bool {
-	text, literal := t.text.literal()
+	text, literal := t.text.Literal()
 	return t.absent != (t.exact && literal && text == "")
 }
 
@@ -84,24 +86,24 @@ var errEmptyText = errors.New("the text to look for is empty, and would be found
 type matcher struct {
 	pattern spool.Pattern
 	source  string
-	// shown is the source masked, which must come before it is cut.
+	// shown is the source with secrets masked. Masking comes first, since shortening could split a secret.
 	shown string
 	re    bool
 	exact bool
-	count int // negative for any number but none
-	// onNearMiss, if set, is told when text that must be absent is so only by a technicality.
+	count int // negative means at least one match
+	// onNearMiss, if set, is called when text that must be absent is present in a slightly different form.
 	onNearMiss func(fix, format string, args ...any)
 	// quoting marks a description that quotes the text that was searched.
 	quoting func(string) string
 }
 
 func (t textCheck) compile(variable func(string) string) (m matcher, err error) {
-	m = matcher{source: t.text.expand(variable), re: t.re, exact: t.exact, count: -1}
+	m = matcher{source: t.text.Expand(variable), re: t.re, exact: t.exact, count: -1}
 	switch {
 	case m.source == "" && !t.exact:
 		err = errEmptyText
 	case t.re:
-		m.source = t.text.expand(func(name string) string { return regexp.QuoteMeta(variable(name)) })
+		m.source = t.text.Expand(func(name string) string { return regexp.QuoteMeta(variable(name)) })
 		m.pattern, err = spool.Regexp(m.source, t.exact)
 	default:
 		m.pattern = spool.Literal(m.source)
@@ -109,44 +111,38 @@ func (t textCheck) compile(variable func(string) string) (m matcher, err error) 
 	return m, err
 }
 
-func (t textCheck) matcher(p *play) (matcher, error) {
-	m, err := t.compile(p.variable)
-	m.shown, m.quoting = p.mask(m.source), p.quoting
+func (t textCheck) matcher(r *run) (matcher, error) {
+	m, err := t.compile(r.variable)
+	m.shown, m.quoting = r.Out.Mask(m.source), r.Out.MarkQuote
 	if t.absent {
-		m.onNearMiss = p.doubtf
+		m.onNearMiss = r.WarnIfPasses
 	}
-	isEmpty := func(part part) bool { return part.isVariable && p.variables[part.text] == "" }
-	if i := slices.IndexFunc(t.text.parts, isEmpty); err == nil && i >= 0 && t.cannotFail(m) {
-		err = fmt.Errorf("$%s is empty, so the pattern would match in any output", t.text.parts[i].text)
+	names := t.text.Variables()
+	isEmpty := func(name string) bool { return r.Vars.Values[name] == "" }
+	if i := slices.IndexFunc(names, isEmpty); err == nil && i >= 0 && t.cannotFail(m) {
+		err = fmt.Errorf("$%s is empty, so the pattern would match in any output", names[i])
 	}
 	if err == nil && t.count != nil {
-		m.count, err = t.count(p)
+		m.count, err = t.count(r)
 	}
 	return m, err
 }
 
-// predicate words what is wanted, to follow "to".
+// predicate describes what is wanted, as a phrase that follows "to".
 func (m matcher) predicate() string {
-	s := "contain " + quote(m.shown)
+	s := "contain " + syntax.Quote(m.shown)
 	switch {
 	case m.re && m.exact:
 		s = "match, as a whole, /" + m.shown + "/"
 	case m.re:
 		s = "match /" + m.shown + "/"
 	case m.exact:
-		s = "be exactly " + quote(m.shown)
+		s = "be exactly " + syntax.Quote(m.shown)
 	}
 	if m.count >= 0 {
-		s += " " + times(m.count)
+		s += " " + display.Times(m.count)
 	}
 	return s
-}
-
-func times(n int) string {
-	if n == 1 {
-		return "once"
-	}
-	return fmt.Sprintf("%d times", n)
 }
 
 // find calls visit for each match. Under -exact there is one at most.
@@ -168,8 +164,8 @@ func (m matcher) find(ctx context.Context, text spool.Text, visit func(spool.Mat
 	return nil
 }
 
-// check answers for one or more texts, whose matches add up.
-func (m matcher) check(ctx context.Context, subject string, texts ...spool.Text) (answer, error) {
+// check searches one or more texts, and adds up their matches.
+func (m matcher) check(ctx context.Context, subject string, texts ...spool.Text) (observation, error) {
 	var found int
 	var size int64
 	for _, text := range texts {
@@ -178,27 +174,27 @@ func (m matcher) check(ctx context.Context, subject string, texts ...spool.Text)
 			break
 		}
 		if err := m.find(ctx, text, func(spool.Match) bool { found++; return m.count >= 0 }); err != nil {
-			return answer{}, err
+			return observation{}, err
 		}
 	}
 	if found == 0 && m.onNearMiss != nil {
 		m.findNearMiss(ctx, texts)
 	}
-	a := answer{holds: found == m.count || m.count < 0 && found > 0, subject: subject, predicate: m.predicate()}
+	obs := observation{Holds: found == m.count || m.count < 0 && found > 0, Subject: subject, Predicate: m.predicate()}
 	switch {
 	case m.count >= 0:
-		a.saw = "it " + times(found)
+		obs.Saw = "it " + display.Times(found)
 	case found > 0:
-		a.saw = "that it does"
+		obs.Saw = "that it does"
 	case size == 0:
-		a.saw = "no text at all"
+		obs.Saw = "no text at all"
 	case m.exact && size <= 200 && len(texts) == 1:
 		text, _ := texts[0].Load() // it has just been read
-		a.saw = m.quoting(quote(text))
+		obs.Saw = m.quoting(syntax.Quote(text))
 	default:
-		a.saw = "no match in " + spool.Size(size)
+		obs.Saw = "no match in " + spool.Size(size)
 	}
-	return a, nil
+	return obs, nil
 }
 
 // findNearMiss looks for text that must be absent in two more ways, either of
@@ -221,7 +217,7 @@ func (m matcher) findNearMiss(ctx context.Context, texts []spool.Text) {
 		}
 		if asRegexp != nil && asRegexp.MatchString(raw) {
 			m.onNearMiss("add -re; if the text itself is meant, add -re and put a backslash before each special character",
-				"%s is taken as literal text, and as a regular expression it would match", quote(m.shown))
+				"%s is taken as literal text, and as a regular expression it would match", syntax.Quote(m.shown))
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package scenarios
+package verbs
 
 import (
 	"context"
@@ -6,9 +6,10 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
 	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/internal/text/spool"
 	"github.com/twomachine/twomachine/machines"
@@ -17,26 +18,34 @@ import (
 // An allowance lets a machine look up a foreign path, and what is below it.
 type allowance struct{ machine, path string }
 
+// A pathWatch judges the lookups that Watch: paths records.
+type pathWatch struct {
+	run     *run
+	allowed []allowance
+}
+
+const lookupsName = "lookups of other machines' paths"
+
 func parseAllow(a *args) action {
-	at := a.place()
-	return do(func(_ context.Context, p *play) error {
-		m, name, _, err := at.find(p)
+	at := a.machinePath()
+	return do(func(_ context.Context, r *run) error {
+		m, name, _, err := at.find(r)
 		if err != nil {
 			return err
 		}
-		p.allowed = append(p.allowed, allowance{m.Name(), path.Clean(m.Path(name))})
+		r.watch.allowed = append(r.watch.allowed, allowance{m.Name(), path.Clean(m.Path(name))})
 		return nil
 	})
 }
 
-// strayLookups lists those that no step has allowed, wherever that step stands.
-func (p *play) strayLookups(ctx context.Context) ([]machines.Lookup, error) {
-	if !p.scenario.Topology.WatchPaths {
+// strayLookups lists the lookups that no allow step permits. An allow step also covers earlier lookups.
+func (w *pathWatch) strayLookups(ctx context.Context) ([]machines.Lookup, error) {
+	if !w.run.Scenario.Topology.WatchPaths {
 		return nil, nil
 	}
-	all, err := p.lab.Lookups(ctx)
+	all, err := w.run.Lab.Lookups(ctx)
 	return slices.DeleteFunc(all, func(l machines.Lookup) bool {
-		return slices.ContainsFunc(p.allowed, func(a allowance) bool {
+		return slices.ContainsFunc(w.allowed, func(a allowance) bool {
 			return a.machine == l.Machine && strings.HasPrefix(l.Path+"/", strings.TrimSuffix(a.path, "/")+"/")
 		})
 	}), err
@@ -46,45 +55,52 @@ func describeLookup(l machines.Lookup) string {
 	return fmt.Sprintf("on %s, %s (pid %d) called %s on %s, which is private to %s", l.Machine, l.Program, l.PID, l.Call, l.Path, l.Owner)
 }
 
-func (p *play) lookupText(stray []machines.Lookup) events.Text {
+func (w *pathWatch) lookupText(stray []machines.Lookup) events.Text {
 	var b strings.Builder
 	for _, l := range stray {
 		if b.WriteString(describeLookup(l) + "\n"); l.Step != "" {
 			b.WriteString("  from " + l.Step + "\n")
 		}
 	}
-	return p.excerpt("lookups of other machines' paths", spool.String(b.String()))
+	return w.run.Out.Excerpt(lookupsName, spool.String(b.String()))
 }
 
-// judgeLookups fails the step that caused the first stray lookup or, if that is
-// not known, the last step.
-func (p *play) judgeLookups(ctx context.Context) ending {
-	stray, err := p.strayLookups(ctx)
-	if len(stray) == 0 && err != nil { // one that is known fails the scenario, whatever else is missing
-		return endingFor(err)
+// checkAvailable fails the start of a lab whose paths should be watched and cannot be.
+func (w *pathWatch) checkAvailable(ctx context.Context) error {
+	_, err := w.strayLookups(ctx)
+	return err
+}
+
+// check fails the step that caused the first stray lookup or, if that step is not known, the last step.
+func (w *pathWatch) check(ctx context.Context) execute.Verdict {
+	stray, err := w.strayLookups(ctx)
+	if len(stray) == 0 && err != nil { // a known lookup fails the scenario even if the list is incomplete
+		return execute.VerdictFor(err)
 	}
 	if len(stray) == 0 {
-		return ending{outcome: events.Passed}
+		return execute.Pass
 	}
-	first := stray[0]
-	if len(p.scenario.steps) == 0 {
-		return ending{outcome: events.Failed, besides: describeLookup(first)}
+	first, steps := stray[0], w.run.Scenario.Steps
+	blamed := steps[len(steps)-1]
+	if i := slices.IndexFunc(steps, func(st *syntax.Step) bool { return w.run.Label(st) == first.Step }); i >= 0 {
+		blamed = steps[i]
 	}
-	for i := range p.scenario.steps {
-		if p.step = &p.scenario.steps[i]; p.stepLabel() == first.Step {
-			break
-		}
-	}
-	ended := events.StepEnded{Line: p.step.line, Text: p.step.text, Machine: first.Machine, At: time.Since(p.began), Outcome: events.Failed, Failure: &events.Failure{
+	failure := &events.Failure{
 		Wanted: "no process to look up another machine's path; if it is meant, write allow " + first.Machine + ":PATH",
 		Saw:    describeLookup(first),
-	}}
-	if len(stray) > 1 || first.Step == "" {
-		ended.Failure.Saw += "; " + display.Count(len(stray), "lookup") + " in all"
-		ended.Failure.Evidence = []events.Text{p.lookupText(stray)}
 	}
-	p.shown[p.lookupText(nil).Name] = true
-	p.emit(events.PhaseStarted{Title: "the watch on paths"})
-	p.emit(ended)
-	return p.endingAt(ended)
+	if len(stray) > 1 || first.Step == "" {
+		failure.Saw += "; " + display.Count(len(stray), "lookup") + " in all"
+		failure.Evidence = []events.Text{w.lookupText(stray)}
+	}
+	w.run.Diagnostics.MarkShown(lookupsName)
+	return w.run.Blame(blamed, "the watch on paths", events.StepEnded{Machine: first.Machine, Failure: failure})
+}
+
+func (w *pathWatch) diagnose(ctx context.Context) []events.Text {
+	if w.run.Diagnostics.WasShown(lookupsName) {
+		return nil
+	}
+	stray, _ := w.strayLookups(ctx) // the scenario has failed already
+	return []events.Text{w.lookupText(stray)}
 }

@@ -1,9 +1,10 @@
-package scenarios
+package verbs
 
 import (
 	"fmt"
 	"testing"
 
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
 	"github.com/twomachine/twomachine/internal/text/screen"
 )
 
@@ -18,7 +19,7 @@ func FuzzAmounts(f *testing.F) {
 				t.Errorf("%q is taken as %v", text, size)
 			}
 		}
-		if d, err := parseDuration(text); err == nil && d <= 0 {
+		if d, err := syntax.ParseDuration(text); err == nil && d <= 0 {
 			t.Errorf("%q is taken as %v", text, d)
 		}
 	})

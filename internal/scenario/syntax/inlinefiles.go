@@ -1,0 +1,231 @@
+package syntax
+
+import (
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/twomachine/twomachine/internal/input/scriptfile"
+	"github.com/twomachine/twomachine/internal/scenario/lint"
+	"github.com/twomachine/twomachine/topology"
+)
+
+// nearMarker matches what may be meant as "-- NAME --". Its groups are the
+// dashes before the name, the name, and the dashes after it.
+var nearMarker = regexp.MustCompile(`^([-–—]+)[\s\x{a0}]*([^\s\x{a0}–—-].{0,200}?)[\s\x{a0}]*([-–—]*)$`)
+
+// checkInlineFile warns of steps and file markers inside an inline file, where they are only text.
+func (p *Parser) checkInlineFile(m InlineFile) {
+	// suspect is the first line of the current run of lines that could all be steps.
+	var suspect topology.Pos
+	var fenced, warned bool
+	number := m.Line
+	for raw := range strings.Lines(string(m.Data)) {
+		number++
+		text := strings.TrimSpace(raw)
+		if strings.HasPrefix(text, "```") {
+			fenced = !fenced
+		}
+		if text == "" || text[0] == '#' || fenced {
+			continue
+		}
+		at := p.posAt(number, 1+strings.Index(raw, text))
+		if p.isNearMarker(text) {
+			p.Warn(at, "a file begins with -- NAME --, alone on its line and not indented", "this line begins no file, and is part of %s", m.Name)
+		}
+		if warned {
+			continue
+		}
+		first, rest, _ := strings.Cut(text, " ")
+		if isPhaseWord(first) {
+			text = strings.TrimSpace(rest)
+		}
+		switch r := p.resemble(text); {
+		case r >= wholeStep:
+			p.warnOfStepInFile(at, m)
+			warned = true
+		case r >= outputCheck || text == "Watch: paths" || strings.HasPrefix(text, "Traits:") && strings.Contains(text, "="):
+			if suspect.Line == 0 {
+				suspect = at
+			}
+		case r == prose && !isPhaseWord(first) || r == setting && suspect.Line == 0:
+			suspect = topology.Pos{}
+		}
+	}
+	if suspect.Line > 0 && !warned {
+		p.warnOfStepInFile(suspect, m)
+	}
+}
+
+func (p *Parser) warnOfStepInFile(at topology.Pos, m InlineFile) {
+	p.Warn(at, "move it above the first -- NAME -- line, which ends the steps",
+		"this looks like a line of the scenario, but it is part of the file %s, which begins on line %d", m.Name, m.Line)
+}
+
+var fileName = regexp.MustCompile(`^[\w./-]+\.[a-z]+$`)
+
+func (p *Parser) isNearMarker(text string) bool {
+	if text[0] != '-' && !strings.HasPrefix(text, "–") && !strings.HasPrefix(text, "—") {
+		return false
+	}
+	groups := nearMarker.FindStringSubmatch(text)
+	if groups == nil || groups[1] == "-" && groups[3] == "" { // an item of a list
+		return false
+	}
+	name := groups[2]
+	machine, file, _ := strings.Cut(name, ":")
+	return p.Scope.hasMachine(machine) && file != "" && file[0] != ' ' || slices.Contains(composeNames, name) || name == scriptName ||
+		text == "-- "+name+" --" && fileName.MatchString(name)
+}
+
+// checkMachineFile warns of variables in a file's name or script that will have no value there.
+func (p *Parser) checkMachineFile(f MachineFile, script string) {
+	at := p.posAt(f.Line, nameColumn)
+	if strings.HasPrefix(f.Path, " ") {
+		p.Warn(at, "remove the space after the colon", "the file's name begins with a space")
+	}
+	for _, found := range lint.Reference.FindAllStringSubmatch(f.Path, -1) {
+		byLab, known := p.Scope.Variables[found[1]]
+		if !byLab && (known || found[1] == "HOME" || p.Scope.MeantVariable(found[1]) != "") {
+			p.Warn(at, "use ~/ or a variable of the lab, such as $"+p.Scope.Topology.Machine(f.Machine).VarPrefix()+"_home",
+				"$%s has no value when files are placed, and stays in the name as it is", found[1])
+		}
+	}
+	if f.Mode()&0o100 == 0 && path.Ext(f.Path) != ".sh" {
+		return
+	}
+	text := string(f.Data)
+	for _, found := range lint.Reference.FindAllStringSubmatchIndex(text, 1000) {
+		name := text[found[2]:found[3]]
+		if !p.Scope.Variables[name] {
+			continue
+		}
+		sourced := regexp.MustCompile(`(\s\.|source|eval)\s.*` + regexp.QuoteMeta(path.Base(f.Path))).MatchString(script)
+		if !sourced && !lint.Mentions(text)[name] && !lint.Mentions(script)[name] {
+			p.Warn(p.posAt(f.Line+1+strings.Count(text[:found[0]], "\n"), 1), "pass it as an argument, or begin the command with "+name+"=$"+name,
+				"$%s is not exported, so it is empty in this script", name)
+		}
+		return
+	}
+}
+
+// warnOfUnusedFiles warns of inline files for the host that nothing reads.
+func (p *Parser) warnOfUnusedFiles(inline []InlineFile, hasInlineCompose bool) {
+	named := map[string]bool{scriptName: true}
+	if hasInlineCompose {
+		named = namedByCompose(inline)
+	}
+	for _, source := range hostPaths(p.Scenario.Topology) {
+		if rel, err := filepath.Rel(p.Scenario.unpacked, source); err == nil && filepath.IsLocal(rel) {
+			named[rel] = true
+		}
+	}
+	for _, m := range inline {
+		if m.isForMachine() || !filepath.IsLocal(m.Name) || isAtOrBelow(path.Clean(m.Name), named) {
+			continue
+		}
+		fix := "to put it on a machine, write -- MACHINE:" + m.Name + " --; otherwise name it under Programs: or in an inline compose.yaml"
+		wellKnown := append([]string{scriptName}, composeNames...)
+		if i := slices.IndexFunc(wellKnown, func(known string) bool { return lint.IsTypo(m.Name, known) }); i >= 0 {
+			fix = "did you mean " + wellKnown[i] + "?"
+		} else if slices.Contains(composeCompanions, m.Name) {
+			fix = "it is read only with an inline compose.yaml, so add one"
+		}
+		p.Warn(p.posAt(m.Line, nameColumn), fix, "nothing uses the file %s", m.Name)
+	}
+}
+
+func isAtOrBelow(name string, names map[string]bool) bool {
+	for ; name != "."; name = path.Dir(name) {
+		if names[name] {
+			return true
+		}
+	}
+	return names["."]
+}
+
+// composeCompanions are read from beside a Compose file, which need not name them.
+var composeCompanions = []string{
+	".env", "compose.override.yaml", "compose.override.yml", "docker-compose.override.yaml", "docker-compose.override.yml",
+}
+
+var pathInYAML = regexp.MustCompile(`[\w.@+/-]+`)
+
+// namedByCompose returns the files that an inline Compose file may read. Those
+// of include, extends, env_file and disabled services leave no trace in a
+// topology, so any path that a YAML file has counts.
+func namedByCompose(inline []InlineFile) map[string]bool {
+	named := map[string]bool{}
+	for _, name := range slices.Concat(composeNames, composeCompanions, []string{scriptName}) {
+		named[name] = true
+	}
+	for _, m := range inline {
+		if ext := path.Ext(m.Name); m.isForMachine() || m.Name == scriptName || ext != ".yaml" && ext != ".yml" {
+			continue
+		}
+		for _, name := range pathInYAML.FindAllString(string(m.Data), -1) {
+			if strings.ContainsAny(name, "./") || strings.Contains(name, "env") {
+				named[path.Join(path.Dir(m.Name), name)] = true
+			}
+		}
+		named[path.Join(path.Dir(m.Name), ".env")] = true
+	}
+	return named
+}
+
+// hostPaths lists the files and folders of the host that a lab is made from.
+func hostPaths(t *topology.Topology) (paths []string) {
+	for _, m := range t.Machines {
+		paths = append(paths, m.Script.File)
+		if build := m.Image.Build; build != nil {
+			paths = append(paths, build.Context, build.Dockerfile, filepath.Join(build.Context, build.Dockerfile))
+		}
+		for _, mount := range m.Mounts {
+			paths = append(paths, mount.Source)
+		}
+		for _, file := range m.Files {
+			paths = append(paths, file.Source)
+		}
+		for _, program := range m.Programs {
+			paths = append(paths, program.Name)
+			// A program brings the helpers that are installed beside it.
+			if before, _, found := strings.Cut(program.Name, "/node_modules/"); found {
+				paths = append(paths, filepath.Join(before, "node_modules"))
+			} else if dir := filepath.Dir(program.Name); filepath.Base(dir) == "bin" {
+				paths = append(paths, filepath.Join(dir, "../lib"), filepath.Join(dir, "../libexec"), filepath.Join(dir, "../share"))
+			}
+		}
+	}
+	return paths
+}
+
+const scriptName = "model.yaml"
+
+// findScript chooses the model's script: the inline one, else the Compose file's, else the one beside the
+// scenario. It reports the script's problems with the scenario's.
+func (p *Parser) findScript(inline []InlineFile) {
+	t := p.Scenario.Topology
+	model := t.Model()
+	i := slices.IndexFunc(inline, func(m InlineFile) bool { return path.Clean(m.Name) == scriptName })
+	beside := filepath.Join(p.dir, scriptName)
+	switch _, absent := os.Stat(beside); {
+	case model == nil && i >= 0:
+		p.Warn(p.posAt(inline[i].Line, nameColumn), "add a service called model to the Compose file", "the lab has no model to use this script")
+		return
+	case model == nil:
+		return
+	case i >= 0 && model.Script.Origin.File != p.Scenario.File:
+		model.Script = topology.Script{File: filepath.Join(p.Scenario.unpacked, scriptName), Origin: p.posAt(inline[i].Line, 0)}
+	case model.Script.File == "" && absent == nil:
+		model.Script = topology.Script{File: beside}
+	case model.Script.File == "":
+		return
+	}
+	_, err := scriptfile.Read(model.Script)
+	found, _ := errors.AsType[topology.Problems](err)
+	p.problems = append(p.problems, found...)
+}

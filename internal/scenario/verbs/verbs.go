@@ -1,0 +1,104 @@
+// Package verbs defines every verb of the scenario language. table.go lists them. Each verb has a parse
+// function, which checks the arguments when the file is loaded and returns the action that runs later.
+//
+// Verbs that keep state between steps, or that need to do something before or after the steps, are
+// connected to the executor in hooks.go.
+package verbs
+
+import (
+	"context"
+
+	"github.com/twomachine/twomachine/compose"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
+)
+
+// Load reads and checks a scenario file. For bad input the error is a [topology.Problems]. Otherwise the
+// caller closes the scenario.
+func Load(ctx context.Context, file string, opts compose.Options) (*execute.Scenario, error) {
+	p := newProgram()
+	parsed, err := syntax.Load(ctx, file, opts, p)
+	if err != nil {
+		return nil, err
+	}
+	return &execute.Scenario{Scenario: *parsed, SkipReason: p.steps[0].skipReason, Bind: p.bind}, nil
+}
+
+// A program is what the verbs know about one scenario file. It is the file's [syntax.Language], and does
+// not change once the file is loaded.
+type program struct {
+	steps  []*step
+	byStep map[*syntax.Step]*step
+	// links holds the pairs of machines that faults act on.
+	links [][2]string
+	// secrets are the names that secret steps give.
+	secrets []string
+
+	// The fields below describe the lab at the step that is being parsed.
+	jobs   map[string]*jobName
+	states map[string]state
+	// last is the last command, or the last job that was waited for. It is nil before the first.
+	last *source
+	// startedSince is the name of the last job that was started after last.
+	startedSince string
+}
+
+// A step is a parsed line, and what its verb has made of it.
+type step struct {
+	*syntax.Step
+	act action
+	// onFailure, if set, runs in place of act when an earlier step has failed.
+	onFailure func(context.Context, *run)
+	// skipReason is set if the step always skips the scenario.
+	skipReason string
+	// sets and uses name the variables that the step writes and reads.
+	sets, uses []string
+	// reads is the line of the command or job whose output the step captures, or 0.
+	reads int
+}
+
+// An action tries a step once.
+type action func(context.Context, *run) (observation, error)
+
+type observation = execute.Observation
+
+// do makes the action of a verb that checks nothing.
+func do(work func(context.Context, *run) error) action {
+	return func(ctx context.Context, r *run) (observation, error) { return observation{Holds: true}, work(ctx, r) }
+}
+
+// args is what a verb's parse function works with.
+type args struct {
+	*syntax.Args
+	program *program
+	step    *step
+}
+
+func newProgram() *program {
+	return &program{byStep: map[*syntax.Step]*step{}, jobs: map[string]*jobName{}, states: map[string]state{}}
+}
+
+func (*program) Verbs() []*syntax.Verb { return syntaxVerbs }
+
+func (p *program) ParseArgs(a *syntax.Args) {
+	st := &step{Step: a.Step}
+	for _, w := range a.Words {
+		st.uses = append(st.uses, w.Variables()...)
+	}
+	st.act = parsers[a.Step.Verb](&args{Args: a, program: p, step: st})
+	p.steps, p.byStep[a.Step] = append(p.steps, st), st
+}
+
+func (p *program) ForProbe(names []string) syntax.Language {
+	probe := newProgram()
+	probe.last = &source{}
+	for _, name := range names {
+		if job := p.jobs[name]; job != nil {
+			probe.jobs[name] = &jobName{source: &source{line: job.line, terminal: job.terminal}}
+		}
+	}
+	return probe
+}
+
+// setLast makes a command or a job the one whose output later steps check.
+func (p *program) setLast(last *source) { p.last, p.startedSince = last, "" }
