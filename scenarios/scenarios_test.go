@@ -33,7 +33,11 @@ func TestLanguage(t *testing.T) {
 	scenariotest.Run(t, "testdata/pass")
 }
 
-func TestKindsOfBugThatTakeNoTrait(t *testing.T) { scenariotest.Run(t, "testdata/reports/paths.txtar") }
+func TestKindsOfBugThatTakeNoTrait(t *testing.T) {
+	t.Parallel()
+	labtest.Client(t)
+	scenariotest.Run(t, "testdata/reports/paths.txtar")
+}
 
 func TestSameLayout(t *testing.T) {
 	t.Parallel()

@@ -75,8 +75,7 @@ func (d *debugger) shell(ctx context.Context, stop execute.Stop) error {
 	return err
 }
 
-// chooseMachine returns the wanted machine if it answers. To wake one changes
-// what there is to see, so any other that answers comes before that.
+// chooseMachine returns the wanted machine if it responds. Thawing or booting a machine changes what there is to debug, so any other machine that responds is the second choice.
 func (d *debugger) chooseMachine(ctx context.Context, lab *control.Client, wanted string) (string, error) {
 	status, err := lab.Status(ctx)
 	if err != nil {

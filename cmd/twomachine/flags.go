@@ -28,7 +28,7 @@ func addComposeFlags(cmd *cobra.Command, opts *compose.Options) {
 	flags.Var((*layoutFlag)(&opts.Layout), "layout", "distinct, or same for the control: one user, home and workspace for all")
 }
 
-// addRunFlags adds those of every command that runs scenarios.
+// addRunFlags adds the flags of every command that runs scenarios.
 func addRunFlags(cmd *cobra.Command, topo *compose.Options, opts *schedule.Options) {
 	cmd.Flags().BoolVar(&opts.RealProvider, "real-provider", false, "also run the scenarios that call a real model, with the keys in the environment")
 	cmd.Flags().BoolVar(&topo.WatchPaths, "watch-paths", false, "fail when a process looks up a path that is private to another machine")
@@ -109,7 +109,7 @@ func addReportFlag(cmd *cobra.Command, dir *string) {
 	})
 }
 
-// givenFlags repeats those that shape a lab, for the command that replays a result.
+// givenFlags repeats the flags that shape a lab, for the command that replays a result.
 func givenFlags(cmd *cobra.Command) (words []string) {
 	shaping := []string{"file", "profile", "env-file", "trait", "layout", "real-provider", "watch-paths", "strict"}
 	cmd.Flags().Visit(func(f *pflag.Flag) {

@@ -18,8 +18,8 @@ var starter embed.FS
 
 var (
 	starterFiles = []string{"compose.yaml", "hello.txtar"}
-	// rivals would be hidden by the starter's Compose file, or merged into it.
-	rivals = []string{"compose.yml", "docker-compose.yaml", "docker-compose.yml", "compose.override.yaml", "compose.override.yml"}
+	// conflictingFiles are the files that the starter's Compose file would hide, or be merged with.
+	conflictingFiles = []string{"compose.yml", "docker-compose.yaml", "docker-compose.yml", "compose.override.yaml", "compose.override.yml"}
 )
 
 func newInit() *cobra.Command {
@@ -43,7 +43,7 @@ func newInit() *cobra.Command {
 
 // writeStarter writes all of the files or none, and overwrites nothing.
 func writeStarter(dir string) error {
-	for _, name := range append(starterFiles, rivals...) {
+	for _, name := range append(starterFiles, conflictingFiles...) {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return badInput("name a new folder, as in: twomachine init e2e", "%s is there already, so nothing was written", filepath.Join(dir, name))
 		}

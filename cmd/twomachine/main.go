@@ -71,7 +71,7 @@ func runCommand(ctx context.Context, args []string, stdout, stderr io.Writer) ex
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	refuseUnknownTopics(root) // after SetOut, since the completion commands keep their writer
-	// Whatever fails before a command gets to run is a fault of usage.
+	// Any failure before a command starts to run is a usage error.
 	understood := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
 	cmd, err := root.ExecuteContextC(ctx)

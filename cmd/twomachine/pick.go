@@ -69,7 +69,7 @@ func liveLabs() (control.Folder, []string, error) {
 	return sockets, names, err
 }
 
-// survey names the labs that were started from this folder, and describes all.
+// survey names the labs that were started from this folder, and describes all the labs.
 func survey(ctx context.Context, sockets control.Folder, names []string) (here, listing []string) {
 	dir := thisFolder()
 	for _, name := range names {

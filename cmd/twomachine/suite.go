@@ -160,7 +160,7 @@ func (s *suite) hint() string {
 	return "twomachine list shows their files, titles and tags"
 }
 
-// takeShard deals the scenarios out in the order of their paths, so that a part
+// takeShard distributes the scenarios in the order of their paths, so that a part
 // depends on neither the order of the arguments nor the working folder.
 func (s *suite) takeShard() error {
 	if s.shard.of == 0 {
@@ -230,7 +230,7 @@ func isComposeFile(path string) bool {
 	return filepath.Ext(path) == ".yaml" || filepath.Ext(path) == ".yml"
 }
 
-// load returns the scenarios that are sound, and all that is wrong with the rest.
+// load returns the scenarios that are valid, and all that is wrong with the rest.
 func load(ctx context.Context, files []string, topo compose.Options) ([]*execute.Scenario, error) {
 	var loaded []*execute.Scenario
 	var errs []error

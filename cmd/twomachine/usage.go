@@ -15,7 +15,7 @@ import (
 // anyNumber is no upper limit, for takes.
 const anyNumber = math.MaxInt
 
-// takes checks the number of a command's arguments, and answers with its form.
+// takes checks the number of a command's arguments. Its error shows the command's usage.
 func takes(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		form := strings.TrimSuffix(cmd.UseLine(), " [flags]")

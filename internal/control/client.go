@@ -15,8 +15,8 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
-// greetingLimit ends the wait for an owner that is stopped, as by Ctrl-Z.
-const greetingLimit = 10 * time.Second
+// helloTimeout ends the wait for an owner that is stopped, as by Ctrl-Z.
+const helloTimeout = 10 * time.Second
 
 // ErrNoLab matches the error of dialling a lab that is not up.
 var ErrNoLab = errors.New("no such lab is up")
@@ -34,7 +34,7 @@ func (f Folder) Dial(ctx context.Context, name string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, greetingLimit, errors.New("its owner does not answer, and may be suspended"))
+	ctx, cancel := context.WithTimeoutCause(ctx, helloTimeout, errors.New("its owner does not answer, and may be suspended"))
 	defer cancel()
 	stream, err := new(net.Dialer).DialContext(ctx, "unix", path)
 	if errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {

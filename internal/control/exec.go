@@ -11,7 +11,7 @@ import (
 	"github.com/twomachine/twomachine/machines"
 )
 
-// A command's two streams share one, in frames: a tag, a length and the bytes.
+// A command's stdout and stderr share one stream, in frames: a tag, a length and the bytes.
 const (
 	stdoutTag byte = iota
 	stderrTag
@@ -32,7 +32,7 @@ func (w frameWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// A frameSplitter is written frames, cut anywhere, and passes their bytes on.
+// A frameSplitter decodes frames, which may be split across writes, and passes their bytes on.
 type frameSplitter struct {
 	stdout, stderr io.Writer
 	header         []byte
@@ -63,7 +63,7 @@ func (s *frameSplitter) Write(p []byte) (int, error) {
 type session struct {
 	mu  sync.Mutex
 	job *machines.Job
-	// early is a size that overtook the command that it is for.
+	// early is a terminal size that arrived before its command.
 	early Size
 }
 

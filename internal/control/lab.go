@@ -16,7 +16,7 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// A servedLab is a lab, and what clients have set going in it.
+// A servedLab is a lab, and the triggers that clients have set in it.
 type servedLab struct {
 	lab    *machines.Lab
 	plan   *topology.Topology

@@ -33,18 +33,18 @@ type Identity struct {
 	Name string `json:"name"`
 	// Dir is the folder that it was started from.
 	Dir string `json:"folder"`
-	// PID is its owner's.
+	// PID is the process ID of the lab's owner.
 	PID int `json:"pid"`
 }
 
 // A Status is a lab as it is now.
 type Status struct {
 	Identity
-	// Daemon is the address of the one that runs it, once it has started.
+	// Daemon is the address of the daemon that runs the lab, once the lab has started.
 	Daemon string `json:"daemon,omitempty"`
 	// Machines is empty while the lab starts.
 	Machines []Machine `json:"machines"`
-	// Notes tell of failures, warnings and faults that were set for later.
+	// Notes describe failures, warnings and faults that were set for later.
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -68,7 +68,7 @@ type Port struct {
 	Published string `json:"published"`
 }
 
-// A Command is as [machines.Command].
+// A Command has the fields of [machines.Command] that can cross the socket.
 type Command struct {
 	Machine string
 	Line    string
@@ -79,7 +79,7 @@ type Command struct {
 	Terminal Size
 }
 
-// A Size is that of a terminal.
+// A Size is the size of a terminal.
 type Size struct{ Columns, Rows int }
 
 // A Place is a path on a machine or, with no Machine, an absolute one of the host.
@@ -88,7 +88,7 @@ type Place struct{ Machine, Path string }
 // A Power is something to do to a whole machine.
 type Power string
 
-// The powers, each as the method of [machines.Machine] with that name.
+// Each of these calls the method of [machines.Machine] with the same name.
 const (
 	Freeze Power = "freeze"
 	Thaw   Power = "thaw"

@@ -17,9 +17,8 @@ import (
 )
 
 const (
-	// partingLimit is how long a client that asked for the lab's end gets to
-	// take the answer.
-	partingLimit = 5 * time.Second
+	// downReplyTimeout is how long a client that asked to end the lab has to read the reply.
+	downReplyTimeout = 5 * time.Second
 	// acceptPause lets a shortage of file descriptors pass.
 	acceptPause = 100 * time.Millisecond
 )
@@ -35,13 +34,13 @@ type Server struct {
 	endErr error
 	life   context.Context
 	cutOff context.CancelFunc
-	// parting is read-locked for each client that has asked for the end.
-	parting sync.RWMutex
+	// downCalls is read-locked for each client that has asked for the end.
+	downCalls sync.RWMutex
 }
 
 // Listen claims a name for a lab that is started from dir, and serves it until
 // [Server.Close]. When a client asks for the lab to go, end is called, perhaps
-// more than once: it refuses with an error, or else sets about a Close.
+// more than once: it refuses with an error, or else starts the work that leads to Close.
 func (f Folder) Listen(name, dir string, end func() error) (*Server, error) {
 	listener, err := f.claim(name)
 	if err != nil {
@@ -66,7 +65,7 @@ func (f Folder) ListenFree(name, dir string, end func() error) (*Server, error) 
 func (s *Server) Name() string { return s.identity.Name }
 
 // Offer lets clients work in a lab, which the caller still has to close. daemon
-// is the address of the one that runs it.
+// is the address of the daemon that runs the lab.
 func (s *Server) Offer(lab *machines.Lab, plan *topology.Topology, daemon string) {
 	s.lab.Store(&servedLab{lab: lab, plan: plan, daemon: daemon})
 }
@@ -77,9 +76,9 @@ func (s *Server) Close(outcome error) {
 	_ = s.listener.Close() // a socket that stays is removed as a dead one
 	s.endErr = outcome
 	close(s.ended)
-	defer time.AfterFunc(partingLimit, s.cutOff).Stop()
-	s.parting.Lock()
-	defer s.parting.Unlock()
+	defer time.AfterFunc(downReplyTimeout, s.cutOff).Stop()
+	s.downCalls.Lock()
+	defer s.downCalls.Unlock()
 	s.cutOff()
 }
 
@@ -107,8 +106,8 @@ func (s *Server) serve(conn net.Conn) {
 		return s.status(ctx), nil
 	})
 	down.handle(h, func(context.Context, wire.None, io.ReadWriter) (wire.None, error) {
-		s.parting.RLock()
-		context.AfterFunc(open, s.parting.RUnlock)
+		s.downCalls.RLock()
+		context.AfterFunc(open, s.downCalls.RUnlock)
 		if err := s.end(); err != nil {
 			return false, err
 		}

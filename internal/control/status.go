@@ -8,8 +8,8 @@ import (
 	"github.com/twomachine/twomachine/machines"
 )
 
-// probeLimit is how long a machine gets to show that it answers.
-const probeLimit = 5 * time.Second
+// probeTimeout is how long a machine gets to show that it answers.
+const probeTimeout = 5 * time.Second
 
 var errSilent = errors.New("the machine does not answer")
 
@@ -48,7 +48,7 @@ func (l *servedLab) describe(ctx context.Context, m *machines.Machine) Machine {
 			d.Ports = append(d.Ports, Port{Number: port.Number, Protocol: port.Protocol, Published: at.String()})
 		}
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, probeLimit, errSilent)
+	ctx, cancel := context.WithTimeoutCause(ctx, probeTimeout, errSilent)
 	defer cancel()
 	if _, err := m.Exists(ctx, "/"); err != nil {
 		d.Down = err.Error()

@@ -1,5 +1,4 @@
-// Package events is what happened in a run, as plain values. One stream of
-// them feeds the terminal, go test and every report. No event holds the value
+// Package events describes what happened in a run, as plain values. One stream of events feeds the terminal, go test and every report. No event holds the value
 // of a credential.
 package events
 
@@ -13,22 +12,22 @@ type Event interface{ event() }
 // A Sink takes events in order, one at a time.
 type Sink func(Event)
 
-// Progress tells of slow work before the scenarios, such as a build.
+// Progress reports slow work before the scenarios, such as a build.
 type Progress struct{ Text string }
 
 // Warning names something that a file asks for and a lab does differently.
 type Warning struct{ Text string }
 
-// RunStarted comes once the input is known to be sound, before any scenario.
+// RunStarted comes once the input is known to be valid, before any scenario.
 type RunStarted struct {
 	Scenarios []Scenario
-	// Rounds is how many times each is to run.
+	// Rounds is how many times each scenario will run.
 	Rounds int
-	// Daemons is how many share the work.
+	// Daemons is how many daemons share the work.
 	Daemons int
 }
 
-// A Scenario is what a file says of itself.
+// A Scenario holds the headers of a scenario file.
 type Scenario struct {
 	File, Title        string
 	Requirements, Tags []string
@@ -62,15 +61,15 @@ type LabReady struct {
 // one with no title.
 type PhaseStarted struct{ Title string }
 
-// StepEnded tells of one step, whatever its end.
+// StepEnded reports one step, whatever its outcome.
 type StepEnded struct {
 	Line int
 	Text string
-	// Machine is the one that it, or else a step before it, named last.
+	// Machine is the last machine that this step, or an earlier step, named.
 	Machine string
 	// Output is what its command printed, cut to a readable length.
 	Output []Text
-	// Screen is what the terminal showed that it looked at, if it passed.
+	// Screen is the screen of the terminal that the step looked at, if the step passed.
 	Screen   string
 	At, Took time.Duration
 	// Failure is nil unless the scenario stops here, for the reason in Outcome.
@@ -81,11 +80,10 @@ type StepEnded struct {
 // Diagnostics are gathered after a failure: what jobs and services printed.
 type Diagnostics struct{ Texts []Text }
 
-// MachineLeft tells how a machine stood when its scenario failed.
+// MachineLeft has a machine's log and processes at the time when its scenario failed.
 type MachineLeft struct{ Machine, Log, Processes string }
 
-// FaultApplied tells of a link's fault, or of a freeze, thaw, crash or boot.
-// These come after the steps.
+// FaultApplied reports a link fault, or a freeze, thaw, crash or boot. These events come after the steps.
 type FaultApplied struct {
 	Line     int
 	Text     string
@@ -105,7 +103,7 @@ type ModelUsed struct {
 	First []Request
 }
 
-// A Request is known by all but its text.
+// A Request describes a request to the model, without its text.
 type Request struct {
 	Number, Size, Status int
 	Matched              bool

@@ -45,7 +45,7 @@ type Failure struct {
 	Evidence []Text `json:"evidence,omitempty"`
 }
 
-// A Machine is one of a lab's. SSH lists the engines that it can log in to.
+// A Machine is one machine of a lab. SSH lists the engines that it can log in to.
 type Machine struct {
 	Name     string   `json:"name"`
 	Role     string   `json:"role"`
@@ -66,7 +66,7 @@ type PrivatePath struct {
 	Path    string `json:"path"`
 }
 
-// A Leftover is a process, or with no PID a job that ended unawaited.
+// A Leftover is a process that the steps left running. With no PID, it is a job that ended without a wait step.
 type Leftover struct {
 	Machine string `json:"machine"`
 	User    string `json:"user,omitempty"`
@@ -76,13 +76,13 @@ type Leftover struct {
 	ViaSSH  bool   `json:"via_ssh,omitempty"`
 }
 
-// Evidence says what a pass or a failure is worth.
+// Evidence says how much a pass or a failure proves, and with which versions.
 type Evidence struct {
 	Class    string    `json:"class"`
 	Versions []Version `json:"versions"`
 }
 
-// A Version is that of a program, of the daemon or of twomachine.
+// A Version is the version of a program, of the daemon or of twomachine.
 type Version struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`

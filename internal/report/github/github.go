@@ -42,7 +42,7 @@ func annotate(w io.Writer, level string, at topology.Pos, title, message string)
 	fmt.Fprintf(w, "::%s %stitle=%s::%s\n", level, place, escapeProperty.Replace(display.Plain(plaintext.Truncate(title, 200))), escapeMessage.Replace(display.Plain(plaintext.Truncate(message, messageLimit))))
 }
 
-// inWorkspace names a file as the repository does, wherever the job has gone.
+// inWorkspace returns a file's path from the root of the repository, whatever the job's working folder is.
 func inWorkspace(file string) string {
 	root := os.Getenv("GITHUB_WORKSPACE")
 	abs, _ := filepath.Abs(file)
@@ -61,7 +61,7 @@ func AnnotateProblems(w io.Writer, problems topology.Problems) {
 	}
 }
 
-// GitHub marks each scenario that failed or could not run, and adds to the
+// Write marks each scenario that failed or could not run, and adds to the
 // job's summary.
 func Write(w io.Writer, r *record.Report) error {
 	var summary bytes.Buffer

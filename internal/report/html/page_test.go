@@ -72,7 +72,7 @@ func TestVerdict(t *testing.T) {
 		"Nothing ran":                   {Counts: record.Counts{Skipped: 1}},
 		"Passed, but not all could run": {Counts: record.Counts{Passed: 1, Unavailable: 1}},
 	} {
-		if got := (&run{Summary: s}).Verdict().Words; got != want {
+		if got := (&run{Summary: s}).Verdict().Text; got != want {
 			t.Errorf("%+v is %q, not %q", s, got, want)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/twomachine/twomachine/internal/report/record"
 )
 
-// A run is what the page shows. Of the results it holds a few words each.
+// A run is what the page shows. It keeps only a short summary of each result in memory.
 type run struct {
 	record.Summary
 	// Listed has the scenarios with the worst first.
@@ -41,10 +41,10 @@ func newRun(r *record.Report) *run {
 	return v
 }
 
-// A verdict is the page's headline, and the outcome whose look it takes.
+// A verdict is the page's headline, and the outcome that decides its style.
 type verdict struct {
 	Outcome events.Outcome
-	Words   string
+	Text    string
 }
 
 // Verdict says a bare "Passed" only if all that was asked for was tried.
@@ -70,7 +70,7 @@ type tally struct {
 	N       int
 }
 
-// Tallies are those that are not zero, with the worst first.
+// Tallies returns the counts that are not zero, with the worst first.
 func (v *run) Tallies() []tally {
 	c := v.Counts
 	return slices.DeleteFunc([]tally{
@@ -79,7 +79,7 @@ func (v *run) Tallies() []tally {
 	}, func(t tally) bool { return t.N <= 0 })
 }
 
-// MissingShards words the shards that the report lacks, if any.
+// MissingShards describes the shards that the report lacks, if any.
 func (v *run) MissingShards() string {
 	const most = 20
 	missing := v.Shards.Missing()

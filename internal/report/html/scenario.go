@@ -33,11 +33,11 @@ type scenario struct {
 	record.Scenario
 	ID   string
 	Open bool
-	// Marks has one for each result, in the order that they ran.
+	// Marks has one mark for each round, in the order in which the rounds ran.
 	Marks []mark
-	// Why is the gist of the first round that came out as the scenario did.
+	// Why summarises the first round that has the scenario's overall outcome.
 	Why string
-	// Briefs and Untidy count the rounds that are brief, and that left something.
+	// Briefs counts the brief rounds, and Untidy counts the rounds with leftovers.
 	Briefs, Untidy int
 
 	classes map[string]int
@@ -101,11 +101,10 @@ func (s *scenario) Outcomes() []string {
 	return []string{s.Outcome.Label()}
 }
 
-// Classes are those of its rounds' evidence.
+// Classes lists the evidence classes of the scenario's rounds.
 func (s *scenario) Classes() []string { return slices.Sorted(maps.Keys(s.classes)) }
 
-// Rounds yields those that are not brief, with the worst first. It reads the
-// results once for each outcome, since to sort them it would have to hold them.
+// Rounds yields the rounds that are not brief, with the worst first. It reads the results once for each outcome, because sorting would keep them all in memory.
 func (s *scenario) Rounds() iter.Seq[*round] {
 	var outcomes []events.Outcome
 	for _, m := range s.Marks {

@@ -25,7 +25,7 @@ var (
 )
 
 // templates must print every string of a report through text, lines or clip.
-// Their escaping stops markup, but lets control characters and bad UTF-8 by.
+// The templates' own escaping stops markup, but not control characters or bad UTF-8.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"text":   display.Visible,

@@ -34,7 +34,7 @@ type timeline struct {
 	named        map[string]*lane
 }
 
-// A lane with no Machine has what happened on none.
+// A lane with no Machine has the events that belong to no machine.
 type lane struct {
 	Machine string
 	Events  []event
@@ -94,7 +94,7 @@ func (r *round) Timeline() *timeline {
 	return t
 }
 
-// requests are the first ones, and the unmatched ones after those.
+// requests returns the model's first requests, and any later requests that nothing matched.
 func (r *round) requests() []record.Request {
 	if r.Model == nil {
 		return nil

@@ -74,7 +74,7 @@ func (r *round) Topology() *topology {
 // BoxWidth is the same for all machines.
 func (t *topology) BoxWidth() int { return t.Right - t.Left }
 
-// networksOf includes those that only a machine names.
+// networksOf includes the networks that only a machine names.
 func networksOf(lab *record.Lab) []events.Network {
 	networks := slices.Clone(lab.Networks)
 	for _, m := range lab.Machines {

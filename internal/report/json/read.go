@@ -15,7 +15,7 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// FileName is the name of the record within a report's folder.
+// FileName is the name of the JSON report within a report's folder.
 const FileName = "report.json"
 
 // Locate returns the record's path, given that or its folder.

@@ -15,7 +15,7 @@ import (
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
-// A scenario is a suite of one case, however many rounds it ran. Only a suite
+// A Suite is one scenario. It has one case, however many rounds it ran. Only a suite
 // can have properties, and a case's history goes by its name.
 type Suite struct {
 	XMLName    xml.Name   `xml:"testsuite"`
@@ -55,6 +55,7 @@ const attachment = "[[ATTACHMENT|"
 
 func formatTime(s record.Seconds) string { return strconv.FormatFloat(float64(s), 'f', 3, 64) }
 
+// Write writes junit.xml.
 func Write(w io.Writer, r *record.Report) error {
 	var missing []int
 	if r.Merged {

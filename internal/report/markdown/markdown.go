@@ -24,7 +24,7 @@ var (
 	backticks = regexp.MustCompile("`+")
 )
 
-// inline keeps a text as text within a line or a table's cell.
+// Inline escapes a text for use within a line or a table's cell.
 func Inline(text string) string {
 	text = markup.ReplaceAllStringFunc(strings.TrimSpace(display.Visible(text)), func(mark string) string {
 		return strings.Repeat(`\`+mark[:1], len(mark))
@@ -32,6 +32,7 @@ func Inline(text string) string {
 	return blockLike.ReplaceAllString(entities.Replace(text), `$1\$2`)
 }
 
+// Inlines escapes several texts, and joins them with commas.
 func Inlines(texts []string) string {
 	escaped := make([]string, len(texts))
 	for i, text := range texts {
@@ -40,7 +41,7 @@ func Inlines(texts []string) string {
 	return strings.Join(escaped, ", ")
 }
 
-// block keeps a text as it is, within a fence that it cannot close.
+// Block writes a text unchanged, in a code fence that the text cannot close.
 func Block(w io.Writer, text string) {
 	fence := "```"
 	for _, run := range backticks.FindAllString(text, -1) {
@@ -51,19 +52,23 @@ func Block(w io.Writer, text string) {
 	fmt.Fprintf(w, "\n%stext\n%s\n%s\n", fence, strings.TrimRight(display.Visible(text), "\n"), fence)
 }
 
+// Table begins a table with the given column headings.
 func Table(w io.Writer, heads ...string) {
 	fmt.Fprintf(w, "\n| %s |\n|%s\n", strings.Join(heads, " | "), strings.Repeat("---|", len(heads)))
 }
 
+// Row writes one row of a table. The cells must be escaped already.
 func Row(w io.Writer, cells ...string) { fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }
 
-func Emphasize(o events.Outcome, words string) string {
+// Emphasize escapes a text, and makes it bold if the outcome needs attention.
+func Emphasize(o events.Outcome, text string) string {
 	if o == events.Failed || o == events.Uncovered || o == events.Interrupted {
-		return "**" + Inline(words) + "**"
+		return "**" + Inline(text) + "**"
 	}
-	return Inline(words)
+	return Inline(text)
 }
 
+// Write writes report.md.
 func Write(w io.Writer, r *record.Report) error {
 	WriteHeading(w, r)
 	WriteOverview(w, r)
@@ -89,6 +94,7 @@ func Write(w io.Writer, r *record.Report) error {
 	return nil
 }
 
+// WriteHeading writes the title, the time of the run and its warnings.
 func WriteHeading(w io.Writer, r *record.Report) {
 	fmt.Fprintf(w, "# twomachine: %s\n\nStarted %s and took %s, with twomachine %s.\n", r.Counts, r.Started.UTC().Format("2006-01-02 15:04:05 UTC"), r.Seconds, Inline(r.Twomachine))
 	for _, note := range append(r.Caveats(), r.Warnings...) {
@@ -96,6 +102,7 @@ func WriteHeading(w io.Writer, r *record.Report) {
 	}
 }
 
+// WriteOverview writes the tables of scenarios and of requirements.
 func WriteOverview(w io.Writer, r *record.Report) {
 	Table(w, "Result", "Scenario", "File", "Evidence", "Requirements", "Time")
 	for _, i := range r.WorstFirst() {
@@ -111,6 +118,7 @@ func WriteOverview(w io.Writer, r *record.Report) {
 	}
 }
 
+// WriteRequirements writes the table of requirements, with a column of outcomes if results is set.
 func WriteRequirements(w io.Writer, requirements []record.Requirement, results bool) {
 	heads := []string{"Requirement", "Text", "Scenarios", "Result"}
 	if !results {

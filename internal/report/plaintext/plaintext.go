@@ -10,7 +10,7 @@ import (
 	"github.com/twomachine/twomachine/internal/report/record"
 )
 
-// cut shortens a text for a place that has little room.
+// Truncate shortens a text for a place that has little room.
 func Truncate(text string, most int) string {
 	if len(text) <= most {
 		return text
@@ -18,7 +18,7 @@ func Truncate(text string, most int) string {
 	return strings.ToValidUTF8(text[:most], "") + "…"
 }
 
-// headline says on one line why a scenario did not pass.
+// Headline says on one line why a scenario did not pass.
 func Headline(s record.Scenario, r *record.Result) string {
 	reason := strings.Join(strings.Fields(r.Reason), " ")
 	if r.Line > 0 {
@@ -30,7 +30,7 @@ func Headline(s record.Scenario, r *record.Result) string {
 	return Truncate(reason, 1000)
 }
 
-// quoted puts a bar before each line, so that output cannot pass for our words.
+// Quote puts a bar before each line, so that a machine's output cannot be mistaken for the report's own text.
 func Quote(b *strings.Builder, margin string, texts []events.Text) {
 	for _, t := range texts {
 		fmt.Fprintf(b, "%s%s:\n", margin, t.Name)
@@ -49,7 +49,7 @@ func writeFailure(b *strings.Builder, margin string, f *events.Failure) {
 
 var checksOutput = regexp.MustCompile(`^(stdout|stderr|the status) `)
 
-// explain gives the step at which a round stopped, with the output that it may
+// Explain gives the step at which a round stopped, with the output that it may
 // have been checking, and any other reason.
 func Explain(r *record.Result) string {
 	var b strings.Builder
@@ -72,7 +72,7 @@ func Explain(r *record.Result) string {
 	return strings.TrimSpace(b.String() + rest)
 }
 
-// account is explain with what a reader needs in order to act.
+// ExplainWithReplay adds the round's number and the replay command to what Explain returns.
 func ExplainWithReplay(s record.Scenario, r *record.Result) string {
 	text := Explain(r)
 	if s.Counts.Total() > 1 {
@@ -84,6 +84,7 @@ func ExplainWithReplay(s record.Scenario, r *record.Result) string {
 	return text
 }
 
+// WriteSteps writes each step with its output and any failure.
 func WriteSteps(b *strings.Builder, margin string, steps []record.Step) {
 	for _, step := range steps {
 		fmt.Fprintf(b, "%s%s\n", margin, step.Text)
@@ -94,7 +95,7 @@ func WriteSteps(b *strings.Builder, margin string, steps []record.Step) {
 	}
 }
 
-// transcript is the whole of a round.
+// Transcript returns all the steps and output of a round.
 func Transcript(r *record.Result) string {
 	var b strings.Builder
 	for _, phase := range r.Phases {

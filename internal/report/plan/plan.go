@@ -12,7 +12,7 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// version is that of the JSON. Fields may be added without a new one.
+// version is the version of the JSON format. Adding a field does not change it.
 const version = 1
 
 // A Plan gathers labs, each once. The zero value has none.
@@ -54,7 +54,7 @@ type network struct {
 	External string `json:"external,omitempty"`
 }
 
-// A Scenario is one that runs in a lab.
+// A Scenario describes a scenario that runs in one of the labs.
 type Scenario struct {
 	File         string   `json:"file"`
 	Title        string   `json:"title"`
@@ -64,7 +64,7 @@ type Scenario struct {
 	Steps        int      `json:"steps"`
 }
 
-// Add adds a lab, or else its scenarios to one that is the same.
+// Add adds a lab with its scenarios. If the plan has an identical lab, the scenarios are added to that lab.
 func (p *Plan) Add(t *topology.Topology, scenarios ...Scenario) {
 	p.warnings = append(p.warnings, t.Warnings...)
 	described := describe(t)
@@ -83,7 +83,7 @@ func (p *Plan) Add(t *topology.Topology, scenarios ...Scenario) {
 // Warn adds warnings that belong to no lab.
 func (p *Plan) Warn(warnings topology.Problems) { p.warnings = append(p.warnings, warnings...) }
 
-// Warnings lists those of every lab, each once.
+// Warnings lists the warnings of all labs, without duplicates.
 func (p *Plan) Warnings() topology.Problems { return p.warnings.Sorted() }
 
 func describe(t *topology.Topology) *lab {

@@ -19,7 +19,7 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// PageName is that of the report to open first.
+// PageName is the name of the report to open first.
 const PageName = "report.html"
 
 var formats = []struct {

@@ -25,8 +25,7 @@ func (s Seconds) rounded() Seconds { return seconds(s.duration()) }
 
 func (s Seconds) String() string { return display.Duration(s.duration()) }
 
-// worstFirst is the order of reports, and decides what several outcomes add up
-// to. A pass beside a skip on purpose is a pass.
+// worstFirst orders the outcomes in reports. Several rounds have the first outcome that applies, so a pass and a skip add up to a pass.
 var worstFirst = []events.Outcome{events.Failed, events.Interrupted, events.Unavailable, events.NotRun, events.Passed, events.Skipped}
 
 // Compare orders outcomes with the worst first.

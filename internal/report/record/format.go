@@ -23,7 +23,7 @@ type Summary struct {
 	// Merged is set if it was made of other reports.
 	Merged bool    `json:"merged"`
 	Shards *Shards `json:"shards,omitempty"`
-	// Counts are of rounds.
+	// Counts counts rounds, not scenarios.
 	Counts       Counts        `json:"counts"`
 	Warnings     []string      `json:"warnings"`
 	Requirements []Requirement `json:"requirements"`
@@ -48,7 +48,7 @@ type Counts struct {
 	NotRun      int `json:"not_run"`
 }
 
-// A Requirement is one that the user's list or a scenario names.
+// A Requirement is named by the user's list, by a scenario, or by both.
 type Requirement struct {
 	ID   string `json:"id"`
 	Text string `json:"text,omitempty"`
@@ -58,7 +58,7 @@ type Requirement struct {
 	Scenarios []Traced       `json:"scenarios"`
 }
 
-// A Traced is a scenario that names a requirement, be it outside this run.
+// A Traced is a scenario that names a requirement. The scenario need not be in this run.
 type Traced struct {
 	File    string         `json:"file"`
 	Outcome events.Outcome `json:"outcome"`
@@ -84,7 +84,7 @@ type Result struct {
 	File     string         `json:"file"`
 	Round    int            `json:"round"`
 	Outcome  events.Outcome `json:"outcome"`
-	// Reason says why, unless it passed, and Line at which step, if at any.
+	// Reason says why the round did not pass. Line is that of the step at which it stopped, or 0.
 	Reason  string    `json:"reason,omitempty"`
 	Line    int       `json:"line,omitempty"`
 	Started time.Time `json:"started"`
@@ -136,7 +136,7 @@ type Step struct {
 	Failure *events.Failure `json:"failure,omitempty"`
 }
 
-// A Fault is a link's, or a freeze, thaw, crash or boot, as it came into force.
+// A Fault is a link fault, or a freeze, thaw, crash or boot. At is when it took effect.
 type Fault struct {
 	Line     int      `json:"line"`
 	Text     string   `json:"text"`
@@ -149,13 +149,13 @@ type Model struct {
 	Requests int `json:"requests"`
 	Side     int `json:"side"`
 	Refused  int `json:"refused"`
-	// Unmatched are those that neither a rule nor a marker answered.
+	// Unmatched lists the requests that neither a rule nor a marker answered.
 	Unmatched []Request `json:"unmatched,omitempty"`
 	// First holds the first thousand.
 	First []Request `json:"first,omitempty"`
 }
 
-// A Request is known by all but its text.
+// A Request describes a request to the model, without its text.
 type Request struct {
 	Number  int     `json:"number"`
 	Size    int     `json:"size"`

@@ -16,7 +16,7 @@ import (
 // FilesDir is the part of a report's folder with logs, process lists and artifacts.
 const FilesDir = "report-files"
 
-// Options say what the events of a run do not.
+// Options give a recorder the facts that are not in the events.
 type Options struct {
 	// Dir is the report's folder. With none, no file is kept.
 	Dir    string

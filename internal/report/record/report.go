@@ -32,7 +32,7 @@ func New(s Summary) *Report {
 	return &Report{Summary: s, stored: spool.New(spool.NewBudget(1 << 62)), places: map[int][]place{}}
 }
 
-// Close frees the disk.
+// Close removes the stored results.
 func (r *Report) Close() { r.stored.Close() }
 
 // Err is the first failure to keep a result or to read one back.
@@ -70,8 +70,7 @@ func (r *Report) Results(scenario int) iter.Seq[*Result] {
 	}
 }
 
-// Telling returns the first round that came out as the scenario did on the
-// whole, or nil if there is none.
+// Representative returns the first round that has the scenario's overall outcome, or nil if there is none.
 func (r *Report) Representative(scenario int) *Result {
 	for result := range r.Results(scenario) {
 		if result.Outcome == r.Scenarios[scenario].Outcome {
@@ -81,7 +80,7 @@ func (r *Report) Representative(scenario int) *Result {
 	return nil
 }
 
-// WorstFirst returns the places of the scenarios, with failures first.
+// WorstFirst returns the indexes of the scenarios, with failures first.
 func (r *Report) WorstFirst() []int {
 	order := make([]int, len(r.Scenarios))
 	for i := range order {
@@ -94,7 +93,7 @@ func (r *Report) WorstFirst() []int {
 // list keeps an empty list from being null in JSON.
 func list[T any](items []T) []T { return append([]T{}, items...) }
 
-// check refuses what would be shown wrongly.
+// Validate checks a report that was read from a file, and recomputes its totals.
 func (r *Report) Validate() error {
 	if r.Version != FormatVersion || r.Scenarios == nil {
 		return errors.New("it has no version, or no scenarios")
@@ -116,7 +115,7 @@ func (r *Report) Validate() error {
 	return nil
 }
 
-// The most that a run may be split into, and repeated.
+// These limit how many shards and rounds a run can have.
 const (
 	MaxShards = 10_000
 	MaxRounds = 10_000

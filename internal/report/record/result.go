@@ -6,7 +6,7 @@ import (
 	"github.com/twomachine/twomachine/internal/report/events"
 )
 
-// textsOf leaves out the empty ones.
+// textsOf returns the texts that are not empty.
 func textsOf(texts []events.Text) (kept []events.Text) {
 	for _, t := range texts {
 		if t.Body != "" {
@@ -64,7 +64,7 @@ func (r *Result) addStep(e events.StepEnded) {
 	phase.Steps = append(phase.Steps, step)
 }
 
-// endsWith reports whether that is the last that the phase has shown.
+// endsWith reports whether text is the phase's latest output.
 func (p *Phase) endsWith(text events.Text) bool {
 	for i := len(p.Steps) - 1; i >= 0; i-- {
 		if output := p.Steps[i].Output; len(output) > 0 {

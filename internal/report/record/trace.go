@@ -11,8 +11,8 @@ import (
 )
 
 // Trace maps each requirement to its scenarios: first those given, in their
-// order, and then the others that the suite names. What ran gives the outcomes,
-// and one that did not run keeps a requirement from having passed.
+// order, and then the others that the suite names. The outcomes come from ran,
+// and a scenario that did not run keeps a requirement from having passed.
 func Trace(given []Requirement, suite, ran []Scenario) []Requirement {
 	all, places := list(given), map[string]int{}
 	for i, r := range all {
@@ -39,7 +39,7 @@ func Trace(given []Requirement, suite, ran []Scenario) []Requirement {
 	return all
 }
 
-// WorstByFile picks one of each file's scenarios. A merged report may have several.
+// WorstByFile returns the worst entry for each file. A merged report may have several entries for one file.
 func WorstByFile(ran []Scenario) map[string]Scenario {
 	worst := map[string]Scenario{}
 	for _, s := range ran {
@@ -52,12 +52,12 @@ func WorstByFile(ran []Scenario) map[string]Scenario {
 
 var number = regexp.MustCompile(`\d+`)
 
-// padNumbers has R2 sort before R10.
+// padNumbers makes R2 sort before R10.
 func padNumbers(id string) string {
 	return number.ReplaceAllStringFunc(id, func(n string) string { return fmt.Sprintf("%020s", n) }) + "\x00" + id
 }
 
-// UncoveredIDs lists those of the requirements that have no scenario.
+// UncoveredIDs lists the requirements that have no scenario.
 func UncoveredIDs(requirements []Requirement) (ids []string) {
 	for _, r := range requirements {
 		if r.Outcome == events.Uncovered {
@@ -67,7 +67,7 @@ func UncoveredIDs(requirements []Requirement) (ids []string) {
 	return ids
 }
 
-// UnlistedIDs lists those that scenarios name and the user's list lacks, if
+// UnlistedIDs lists the requirements that scenarios name and the user's list lacks, if
 // there is a list. They are likely to be misspelt.
 func UnlistedIDs(requirements []Requirement) (ids []string) {
 	for _, r := range requirements {

@@ -12,16 +12,16 @@ import (
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
-// A tally is of the rounds of one scenario.
+// A tally counts the rounds of one scenario.
 type tally struct {
 	file     string
 	outcomes map[events.Outcome]int
-	// rounds lists those that failed at each of places, which are FILE:LINE.
+	// places lists each FILE:LINE at which a round failed, and rounds maps each place to those rounds.
 	places []string
 	rounds map[string][]string
 }
 
-// count returns how many rounds of the present scenario have come out so.
+// count records a round of the current scenario, and returns how many of its rounds have had that outcome.
 func (t *terminal) count(o events.Outcome) int {
 	s := t.tallies[t.scenario.Index]
 	if s == nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
-// indent is that of a line's text, past its two spaces and its label.
+// indent aligns with the text of a line, after its margin and its label.
 const indent = "         "
 
 var labels = map[events.Outcome]string{
@@ -231,7 +231,7 @@ func (t *terminal) sweep(leftovers []events.Leftover) {
 }
 
 func (t *terminal) endScenario(e events.ScenarioEnded) {
-	// Of the rounds that do not pass or fail, the first says all that there is to say.
+	// Rounds that neither pass nor fail all look alike, so only the first is printed whole.
 	if seen := t.count(e.Outcome); e.Outcome == events.Failed || e.Outcome != events.Passed && seen == 1 {
 		t.unfold()
 	}

@@ -8,8 +8,7 @@ import (
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
-// Tally words the rounds of a scenario. others tells of those that neither
-// passed nor failed, which say nothing of how flaky it is.
+// Tally describes the rounds of a scenario, as in "failed 3 of 40". others describes the rounds that neither passed nor failed, which do not count towards the total.
 func Tally(failed, passed int, others string) string {
 	if failed+passed == 0 {
 		return others
@@ -17,7 +16,7 @@ func Tally(failed, passed int, others string) string {
 	return strings.TrimSuffix(fmt.Sprintf("failed %d of %d; %s", failed, failed+passed, others), "; ")
 }
 
-// Requests words what reached the model.
+// Requests describes what reached the model.
 func Requests(turns, side, refused int) string {
 	counts := display.Count(turns, "request")
 	if side > 0 {

@@ -33,7 +33,7 @@ type variant struct {
 // An Exploration is the variants of one scenario.
 type Exploration struct {
 	control, plain *variant
-	// traits has one for each role, in turn, for each trait.
+	// traits has one variant for each trait and role, ordered by trait.
 	traits []*variant
 }
 
@@ -104,7 +104,7 @@ func (e *Exploration) Close() {
 	}
 }
 
-// Run runs every variant, and tells progress of each as it ends.
+// Run runs every variant, and calls progress as each variant ends.
 func (e *Exploration) Run(ctx context.Context, opts schedule.Options, progress func(string)) ([]schedule.Result, error) {
 	variants := e.tried()
 	var all []*execute.Scenario

@@ -66,7 +66,7 @@ var (
 	readDifferently = regexp.MustCompile(`<<|!\s*(!|;|$|#)|\(\(|\w\[|(^|[;&|(){!]|\b(do|then|else|if|elif|while|until)\b)\s*\d*[<>]`)
 )
 
-// refusal words the parser's objection, or returns nil if a real shell may not share it.
+// refusal describes the parser's objection, or returns nil if a real shell may not share it.
 func refusal(line string, posixErr, bashErr error) *Finding {
 	cause, ok := errors.AsType[syntax.ParseError](bashErr)
 	if !ok {

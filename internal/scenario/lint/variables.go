@@ -99,7 +99,7 @@ func hasDefault(param *syntax.ParamExp) bool {
 }
 
 // quotedUses lists the references in a call's arguments that its shell leaves
-// as they are, less those to a variable that the same argument may set.
+// as they are, except references to a variable that the same argument may set.
 func (c *Command) quotedUses(call *syntax.CallExpr) (uses []Use) {
 	for _, arg := range call.Args {
 		var own map[string]bool

@@ -65,7 +65,7 @@ func (s *artifactStore) keepAll() (err error) {
 		if keepErr := s.keep(file); keepErr != nil {
 			err = fmt.Errorf("keeping %s: %w", file.from, keepErr)
 		}
-		_ = os.RemoveAll(filepath.Dir(file.private)) // prune removes one that stays
+		_ = os.RemoveAll(filepath.Dir(file.private)) // twomachine prune removes a folder that stays
 	}
 	return err
 }

@@ -22,7 +22,7 @@ func parseExpect(a *args) action {
 		a.warnOfUnknowns(known.source)
 	}
 	if check.absent && !a.Step.Eventually && known.lastInput > 0 && known.lastInput == len(a.Scenario.Steps) {
-		a.Warn(a.At, "first expect something that it prints in answer", "this looks only once, before %s has had time to answer the last step", name)
+		a.Warn(a.At, "first expect something that it prints in response", "this looks only once, before %s has had time to answer the last step", name)
 	}
 	return func(ctx context.Context, r *run) (observation, error) {
 		m, err := check.matcher(r)

@@ -25,7 +25,7 @@ var (
 		{"TEXT", "A literal substring."},
 		{"-re TEXT", "A regular expression (RE2, multi-line). A variable's value in it matches literally."},
 		{"-exact TEXT", "The whole text, without a final newline."},
-		{"-count N TEXT", "Exactly N matches; for expect off a terminal, at least N."},
+		{"-count N TEXT", "Exactly N matches; for expect with no terminal, at least N."},
 		{"-- TEXT", "Text that begins with a dash."},
 	}}
 )

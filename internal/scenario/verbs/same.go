@@ -18,7 +18,7 @@ import (
 	"github.com/twomachine/twomachine/machines"
 )
 
-// Of two trees, this many differences are named, and this many shown by line.
+// These limit how many differences between two trees are named, and how many are shown as a diff.
 const (
 	namedDifferences = 20
 	shownDifferences = 3

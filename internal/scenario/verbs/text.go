@@ -27,8 +27,7 @@ type textCheck struct {
 	captures bool
 }
 
-// textOptions takes the options of TEXT, and any others of the verb's that have
-// a value. Call it before taking any word.
+// textOptions takes the options of TEXT, and the verb's other options that have a value. Call it before taking any word.
 func (a *args) textOptions(others ...string) map[string]syntax.Word {
 	return a.Options([]string{"-re", "-exact"}, append(others, "-count")...)
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Count words a number of things, whose plural ends in s.
+// Count formats a number with a noun whose plural ends in s.
 func Count(n int, thing string) string {
 	if n == 1 {
 		return "1 " + thing
@@ -13,7 +13,7 @@ func Count(n int, thing string) string {
 	return fmt.Sprintf("%d %ss", n, thing)
 }
 
-// Duration words a length of time.
+// Duration formats a length of time.
 func Duration(d time.Duration) string {
 	if d < time.Second {
 		return fmt.Sprintf("%dms", d.Milliseconds())

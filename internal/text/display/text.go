@@ -30,8 +30,7 @@ func Visible(text string) string {
 	return b.String()
 }
 
-// CI runners obey lines of a log: GitHub's those that begin with ::NAME, and
-// it, Azure's and TeamCity's any that hold ##[ or the like.
+// CI runners treat some log lines as commands. GitHub does so for lines that begin with ::NAME. GitHub, Azure and TeamCity do so for lines that contain ##[ or a similar marker.
 var (
 	leadingCommand = regexp.MustCompile(`(?m)^([\s\p{Z}]*):(:[A-Za-z][^\n]*::)`)
 	hashCommand    = regexp.MustCompile(`##(vso|teamcity)?\[`)
