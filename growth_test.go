@@ -136,7 +136,8 @@ func TestMemoryGrowsNoFasterThanTheInput(t *testing.T) {
 		count, size := allocated(usual)
 		tenfoldCount, tenfoldSize := allocated(w.prepare(t, 10*w.usual))
 		if tenfoldCount > most*count || tenfoldSize > most*size {
-			t.Errorf("%s: ten times the input takes %.1f times the allocations and %.1f times the bytes", w.name, tenfoldCount/count, tenfoldSize/size)
+			t.Errorf("%s: ten times the input takes %.1f times the allocations and %.1f times the bytes", w.name,
+				tenfoldCount/count, tenfoldSize/size)
 		}
 	}
 }

@@ -26,11 +26,13 @@ ssh "$1" true
 -- compose.yaml --
 services: {surface: {network_mode: none}}
 `, scenarios.Options{})
-	labtest.Contains(t, out, "class  installed, with rsync 3.", ", ssh 9.", "tells 1.4.0-rc1, mute sha256:", ", wraps sha256:", ", Docker ", ", twomachine ", "evidence: 1 installed")
+	labtest.Contains(t, out, "class  installed, with rsync 3.", ", ssh 9.", "tells 1.4.0-rc1, mute sha256:", ", wraps sha256:", ", Docker ",
+		", twomachine ", "evidence: 1 installed")
 	if result.Evidence != scenarios.Installed || !slices.Contains(result.Versions, scenarios.Version{Name: "tells", Version: "1.4.0-rc1"}) {
 		t.Errorf("the result is %+v", result)
 	}
-	result, out = transcript(t, "Evidence: installed\nrequire surface$ command -v claude\n-- compose.yaml --\nservices: {surface: {network_mode: none}}\n", scenarios.Options{})
+	result, out = transcript(t, "Evidence: installed\nrequire surface$ command -v claude\n-- compose.yaml --\n"+
+		"services: {surface: {network_mode: none}}\n", scenarios.Options{})
 	if result.Outcome != scenarios.Unavailable || result.Evidence != "" || strings.Contains(out, "installed") {
 		t.Errorf("a client that is missing gave %+v\n%s", result, out)
 	}
@@ -51,7 +53,8 @@ exists engine:/etc/ssl/certs/ca-certificates.crt
 	check := func(text string, asked bool, want scenarios.Outcome, says string) {
 		t.Helper()
 		result, out := transcript(t, text, scenarios.Options{RealProvider: asked, Verbose: true})
-		if labtest.Contains(t, out, says); result.Outcome != want {
+		labtest.Contains(t, out, says)
+		if result.Outcome != want {
 			t.Errorf("it %s, and should have %s:\n%s", result.Outcome, want, out)
 		}
 		if open := !result.Scenario.Topology.Networks[0].Internal; open != (text == paid) {

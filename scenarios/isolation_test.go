@@ -13,7 +13,8 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-const askTheModel = `engine$ curl -sSN -H "X-Api-Key: $OPENAI_API_KEY" $model_url/chat/completions -d '{"stream":true,"messages":[{"role":"user","content":"PROBE-ECHO"}]}'`
+const askTheModel = `engine$ curl -sSN -H "X-Api-Key: $OPENAI_API_KEY" $model_url/chat/completions ` +
+	`-d '{"stream":true,"messages":[{"role":"user","content":"PROBE-ECHO"}]}'`
 
 // A trace is what some steps leave behind, and a check that holds until then.
 type trace struct{ steps, absent string }
@@ -45,7 +46,8 @@ func leavingTraces(own trace) string {
 	for _, s := range slices.Concat(commonTraces, ownTraces) {
 		lines = append(lines, s.absent)
 	}
-	lines = append(lines, "engine$ echo keys: $(cat /etc/ssh/twomachine/id_ed25519 | cksum) $(cut -d' ' -f3 /etc/ssh/ssh_known_hosts) $(echo $OPENAI_API_KEY | cksum)")
+	lines = append(lines, "engine$ echo keys: $(cat /etc/ssh/twomachine/id_ed25519 | cksum) $(cut -d' ' -f3 "+
+		"/etc/ssh/ssh_known_hosts) $(echo $OPENAI_API_KEY | cksum)")
 	lines = append(lines, askTheModel, "stdout DONE") // no gate holds it
 	for _, s := range append(slices.Clone(commonTraces), own) {
 		lines = append(lines, strings.Replace(s.steps, "requests 1", "requests 2", 1))

@@ -127,7 +127,8 @@ func TestEveryMistakeHasAPlaceAndAFix(t *testing.T) {
 			continue
 		}
 		p := problems[at]
-		if p.Pos.File != "s.txtar" || p.Pos.Column != m.column || !strings.Contains(p.Message, m.message) || p.Fix == "" || !strings.Contains(p.Fix, m.fix) {
+		if p.Pos.File != "s.txtar" || p.Pos.Column != m.column || !strings.Contains(p.Message, m.message) || p.Fix == "" ||
+			!strings.Contains(p.Fix, m.fix) {
 			t.Errorf("%s\n got %s\nwant column %d: %s\n  fix: %s", m.line, p, m.column, m.message, m.fix)
 		}
 	}
@@ -144,8 +145,9 @@ func TestRefusedWhole(t *testing.T) {
 		"s.txtar:10001:1: the scenario has more than the limit of 10000 steps": strings.Repeat("surface$ true\n", 10_001),
 		"s.txtar:101:1: too many problems":                                     strings.Repeat("prose\n", 5000),
 		"s.txtar:1:909: too many problems":                                     "Traits:" + strings.Repeat(" engine=x", 5000),
-		"s.txtar:2:4: the file's name is longer than the limit of 4096 bytes":  "surface$ true\n-- surface:" + strings.Repeat("a/", 5000) + "x --\n",
-		"s.txtar:1:1: the lab has no model":                                    "model hold\n-- compose.yaml --\nservices: {surface: {}}\n",
+		"s.txtar:2:4: the file's name is longer than the limit of 4096 bytes": "surface$ true\n-- surface:" +
+			strings.Repeat("a/", 5000) + "x --\n",
+		"s.txtar:1:1: the lab has no model": "model hold\n-- compose.yaml --\nservices: {surface: {}}\n",
 	} {
 		if _, problems := load(t, text); !strings.Contains(problems.Error(), want) {
 			t.Errorf("want %s, got:\n%.500s", want, problems.Error())
@@ -193,7 +195,8 @@ timeout 1s
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	const clean = "Scenario: café au lait\nRequirements: R1, R 2\nTags: a b,c\nPrograms: git\nGiven it\n  only two:x\n  two$ true\n-- two:x --\n-- compose.yaml --\nservices:\n  two: {x-twomachine: {role: engine}}\n"
+	const clean = "Scenario: café au lait\nRequirements: R1, R 2\nTags: a b,c\nPrograms: git\nGiven it\n  only two:x\n  two$ true\n" +
+		"-- two:x --\n-- compose.yaml --\nservices:\n  two: {x-twomachine: {role: engine}}\n"
 	wide := func(text string) string {
 		var data []byte
 		for _, unit := range utf16.Encode([]rune(text)) {
@@ -220,7 +223,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestFind(t *testing.T) {
-	t.Chdir(labtest.Files(t, "-- b.txtar --\n-- a/c.txtar --\n-- a/notes.md --\n-- .git/x.txtar --\n-- vendor/x.txtar --\n-- empty/readme --\n"))
+	t.Chdir(labtest.Files(t, "-- b.txtar --\n-- a/c.txtar --\n-- a/notes.md --\n-- .git/x.txtar --\n-- vendor/x.txtar --\n"+
+		"-- empty/readme --\n"))
 	labtest.Must(t, os.Symlink("a", "link"))
 	files, err := scenarios.Find("b.txtar", ".", "a/notes.md", "link")
 	if got := strings.Join(files, " "); got != "b.txtar a/c.txtar a/notes.md link/c.txtar" || err != nil {
@@ -259,8 +263,9 @@ func TestWhereTheScriptComesFrom(t *testing.T) {
 	t.Parallel()
 	const bad, inline = "rules: [reply: {txt: x}]\n", "surface$ true\n-- model.yaml --\nrules:\n  - reply: {txt: x}\n"
 	for want, archive := range map[string]string{
-		"model.yaml:1:17: unknown key":  "-- model.yaml --\n" + bad,
-		"named.yaml:1:17: unknown key":  "services: {surface: {}, model: {x-twomachine: {script: named.yaml}}}\n-- model.yaml --\n-- named.yaml --\n" + bad,
+		"model.yaml:1:17: unknown key": "-- model.yaml --\n" + bad,
+		"named.yaml:1:17: unknown key": "services: {surface: {}, model: {x-twomachine: {script: named.yaml}}}\n-- model.yaml --\n" +
+			"-- named.yaml --\n" + bad,
 		"s.txtar:4:13: unknown key":     "services: {surface: {}, model: {}}\n-- model.yaml --\n",
 		"absent.yaml does not exist":    "services: {surface: {}, model: {x-twomachine: {script: absent.yaml}}}\n",
 		"s.txtar:2:1: with a real prov": "",

@@ -46,14 +46,16 @@ func TestManyScenariosLeaveTheProcessAsItWas(t *testing.T) {
 	before, began := held(t), time.Now()
 	var during []holdings
 	passAll(t, scenarios.Options{Finished: func(scenarios.Result) { during = append(during, held(t)) }}, list...)
-	t.Logf("%d took %.0f s; before: %+v; after the fifth: %+v; after the last: %+v", count, time.Since(began).Seconds(), before, during[4], during[count-1])
+	t.Logf("%d took %.0f s; before: %+v; after the fifth: %+v; after the last: %+v", count, time.Since(began).Seconds(), before,
+		during[4], during[count-1])
 	if left := labtest.OwnedBy(t, client, os.Getpid()); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}
 	labtest.Must(t, client.Close())
 	defer func() {
 		var stacks strings.Builder
-		if t.Logf("at the end: %+v", held(t)); t.Failed() && pprof.Lookup("goroutine").WriteTo(&stacks, 1) == nil {
+		t.Logf("at the end: %+v", held(t))
+		if t.Failed() && pprof.Lookup("goroutine").WriteTo(&stacks, 1) == nil {
 			t.Log(stacks.String())
 		}
 	}()

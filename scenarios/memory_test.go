@@ -34,13 +34,15 @@ func TestLackOfMemoryIsNamed(t *testing.T) {
 	})
 	for _, pid1 := range []string{"false", "true"} {
 		t.Run("in a service, with pid1 "+pid1, func(t *testing.T) {
-			result, _ := transcript(t, "db$ true\n-- compose.yaml --\nservices: {db: {image: '"+labtest.BusyBox(t)+"', command: tail /dev/zero, mem_limit: 48m, memswap_limit: 48m, "+
+			result, _ := transcript(t, "db$ true\n-- compose.yaml --\nservices: {db: {image: '"+labtest.BusyBox(t)+
+				"', command: tail /dev/zero, mem_limit: 48m, memswap_limit: 48m, "+
 				"healthcheck: {test: 'false', interval: 1h}, x-twomachine: {pid1: "+pid1+"}}}\n", scenarios.Options{})
 			labtest.Contains(t, result.Reason, "the command of db exited with status 137: it ran out of memory")
 		})
 	}
 	t.Run("but not for any SIGKILL", func(t *testing.T) {
-		if result, out := transcript(t, "engine$ kill -9 $$\n"+smallEngine, scenarios.Options{}); result.Outcome != scenarios.Failed || strings.Contains(out, "memory") {
+		if result, out := transcript(t, "engine$ kill -9 $$\n"+smallEngine, scenarios.Options{}); result.Outcome != scenarios.Failed ||
+			strings.Contains(out, "memory") {
 			t.Error(out)
 		}
 	})

@@ -17,8 +17,10 @@ func TestNightlyKindsOfBugThatTakeATrait(t *testing.T) {
 }
 
 func TestNightlyOutputBeyondTheLimit(t *testing.T) {
-	result, got := transcript(t, "Timeout: 5m\ntimeout 5m\n? surface$ head -c 1025M /dev/zero\n-- compose.yaml --\nservices: {surface: {}}\n", scenarios.Options{})
-	if labtest.Contains(t, got, "more than the limit of 1 GiB for one step", "left out]"); result.Outcome != scenarios.Failed {
+	result, got := transcript(t, "Timeout: 5m\ntimeout 5m\n? surface$ head -c 1025M /dev/zero\n-- compose.yaml --\n"+
+		"services: {surface: {}}\n", scenarios.Options{})
+	labtest.Contains(t, got, "more than the limit of 1 GiB for one step", "left out]")
+	if result.Outcome != scenarios.Failed {
 		t.Error(result.Outcome)
 	}
 }

@@ -150,7 +150,9 @@ func TestLeftoversAloneDoNotFail(t *testing.T) {
   engine$ mkdir logs; echo text >logs/one; ln -s /etc logs/link; echo odd >"logs/10:30?"; ln -s "10:30?" logs/last
   artifact engine:logs
   artifact engine:logs/link/passwd
-  engine$ bash -c 'exec 3<>/dev/tcp/model/8080; b={\"messages\":[{\"role\":\"user\",\"content\":\"hi\"}]}; printf "POST /chat/completions HTTP/1.0\r\nX-Api-Key: $OPENAI_API_KEY\r\nContent-Length: ${#b}\r\n\r\n$b" >&3; tail -1 <&3'
+  engine$ bash -c 'exec 3<>/dev/tcp/model/8080; b={\"messages\":[{\"role\":\"user\",\"content\":\"hi\"}]}; `+
+		`printf "POST /chat/completions HTTP/1.0\r\nX-Api-Key: $OPENAI_API_KEY\r\n`+
+		`Content-Length: ${#b}\r\n\r\n$b" >&3; tail -1 <&3'
 `, scenarios.Options{Verbose: true, ArtifactDir: kept})
 	if result.Outcome != scenarios.Passed {
 		t.Errorf("%s:\n%s", result.Outcome, got)
@@ -170,7 +172,8 @@ func TestLeftoversAloneDoNotFail(t *testing.T) {
 func TestTheScenarioTimesOut(t *testing.T) {
 	t.Parallel()
 	result, got := transcript(t, "Timeout: 1s\nsurface$ sleep 300\n-- compose.yaml --\nservices: {surface: {}}\n", scenarios.Options{})
-	if labtest.Contains(t, got, "s.txtar:2: surface$ sleep 300", "the scenario timed out after _", "sweep  nothing left"); result.Outcome != scenarios.Failed {
+	labtest.Contains(t, got, "s.txtar:2: surface$ sleep 300", "the scenario timed out after _", "sweep  nothing left")
+	if result.Outcome != scenarios.Failed {
 		t.Error(result.Outcome)
 	}
 }
@@ -188,7 +191,8 @@ services:
     volumes: ["shared:/shared"]
 volumes: {shared: {}}
 `, scenarios.Options{})
-	if labtest.Contains(t, got, "the command of db exited with status 9", "boom"); result.Outcome != scenarios.Failed {
+	labtest.Contains(t, got, "the command of db exited with status 9", "boom")
+	if result.Outcome != scenarios.Failed {
 		t.Error(result.Outcome)
 	}
 }
@@ -196,7 +200,8 @@ volumes: {shared: {}}
 func TestAFaultThatNeverFires(t *testing.T) {
 	t.Parallel()
 	result, out := transcript(t, "surface$ true\nlink surface engine reset after 1MiB\nsurface$ ssh engine true\n", scenarios.Options{})
-	labtest.Contains(t, out, "s.txtar:2: link surface engine reset after 1MiB\n    error:  it never fired: only ", "of 1048576 bytes", "failed: s.txtar:2")
+	labtest.Contains(t, out, "s.txtar:2: link surface engine reset after 1MiB\n    error:  it never fired: only ", "of 1048576 bytes",
+		"failed: s.txtar:2")
 	if result.Outcome != scenarios.Failed {
 		t.Errorf("it %s", result.Outcome)
 	}
@@ -216,7 +221,8 @@ services:
     network_mode: none
     volumes: [".:/src:ro"]
 `, scenarios.Options{})
-	if labtest.Contains(t, out, "warning: s.txtar:6:3: the command of surface exited with status 4", "cannot bind"); result.Outcome != scenarios.Passed {
+	labtest.Contains(t, out, "warning: s.txtar:6:3: the command of surface exited with status 4", "cannot bind")
+	if result.Outcome != scenarios.Passed {
 		t.Error(out)
 	}
 }
@@ -240,7 +246,9 @@ func TestAnInterruptionAfterAFailureDoesNotHideIt(t *testing.T) {
 	labtest.Client(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	s := loadText(t, "s.txtar", "surface$ false\n-- compose.yaml --\nservices: {surface: {network_mode: none}}\n")
-	results, err := scenarios.Run(ctx, []*scenarios.Scenario{s}, scenarios.Options{Debug: func(context.Context, scenarios.Stop) { interrupt() }})
+	results, err := scenarios.Run(ctx, []*scenarios.Scenario{s}, scenarios.Options{
+		Debug: func(context.Context, scenarios.Stop) { interrupt() },
+	})
 	if !errors.Is(err, context.Canceled) || len(results) != 1 || results[0].Outcome != scenarios.Failed {
 		t.Errorf("got %+v, error %v", results, err)
 	}

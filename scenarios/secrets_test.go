@@ -12,7 +12,8 @@ func fails(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	result, out := transcript(t, text, scenarios.Options{Verbose: true})
 	labtest.Contains(t, out, parts...)
-	if all := out + result.Reason; result.Outcome != scenarios.Failed || strings.Contains(all, "sk-twomachine") || strings.Contains(all, "hunter") {
+	if all := out + result.Reason; result.Outcome != scenarios.Failed || strings.Contains(all, "sk-twomachine") ||
+		strings.Contains(all, "hunter") {
 		t.Errorf("it %s: %s\n%s", result.Outcome, result.Reason, out)
 	}
 }
@@ -23,10 +24,14 @@ func TestACredentialLeaksWhereverItShows(t *testing.T) {
 surface$ ssh engine 'echo u:$ANTHROPIC_API_KEY | base64' >/tmp/old; touch -d 2001-01-01 /tmp/old
 surface$ truncate -s 1T sparse; ssh engine 'echo $OPENAI_API_KEY' | od -An -tx1 >>sparse
 surface# cat /tmp/old >/proc/1/fd/1; head -c 200000 /dev/zero >/proc/1/fd/1
-? surface$ k=$(ssh engine 'echo $OPENROUTER_API_KEY'); echo $k | while read -r l; do printf %.20s $l; sync; echo ${l#????????????????????}; done >&2; false
-`, "| [masked OPENAI_API_KEY]", "s.txtar:5: ? surface$", "the credential OPENROUTER_API_KEY of engine shows as plain text on surface, in the stderr of s.txtar:5:",
-		"ANTHROPIC_API_KEY of engine shows in base64 on surface, in the file /tmp/old", "ANTHROPIC_API_KEY of engine shows in base64 on surface, in its log",
-		"OPENAI_API_KEY of engine shows in hex on surface, in the file /srv/surface-work/project/sparse", "sparse has more than 1 GiB, so only its ends")
+? surface$ k=$(ssh engine 'echo $OPENROUTER_API_KEY'); `+
+		`echo $k | while read -r l; do printf %.20s $l; sync; echo ${l#????????????????????}; done >&2; false
+`, "| [masked OPENAI_API_KEY]", "s.txtar:5: ? surface$",
+		"the credential OPENROUTER_API_KEY of engine shows as plain text on surface, in the stderr of s.txtar:5:",
+		"ANTHROPIC_API_KEY of engine shows in base64 on surface, in the file /tmp/old",
+		"ANTHROPIC_API_KEY of engine shows in base64 on surface, in its log",
+		"OPENAI_API_KEY of engine shows in hex on surface, in the file /srv/surface-work/project/sparse",
+		"sparse has more than 1 GiB, so only its ends")
 }
 
 const alone = "-- compose.yaml --\nservices: {surface: {network_mode: none, x-twomachine: {credentials: [OWN]}}}\n"
@@ -42,8 +47,10 @@ secret OWN
 surface$ echo $TOKEN >file
 press job enter
 wait job
-`+alone, "env TOKEN='[masked TOKEN]'", "surface$ echo $TOKEN >file\n", "the secret TOKEN shows URL-encoded on surface, in the stdout of s.txtar:2:")
-	fails(t, "secret OWN\nterminal t surface$ printf '%70s%s end' '' $OWN; read x\nexpect t end\n"+alone, "the secret OWN shows as plain text on surface")
+`+alone, "env TOKEN='[masked TOKEN]'", "surface$ echo $TOKEN >file\n",
+		"the secret TOKEN shows URL-encoded on surface, in the stdout of s.txtar:2:")
+	fails(t, "secret OWN\nterminal t surface$ printf '%70s%s end' '' $OWN; read x\nexpect t end\n"+alone,
+		"the secret OWN shows as plain text on surface")
 }
 
 func TestASecretIsMaskedThoughTheStepsStopBeforeItsCapture(t *testing.T) {

@@ -12,7 +12,9 @@ import (
 
 // growTree writes the commands that make a random tree.
 func growTree(b *strings.Builder, random *rand.Rand, dir string, depth int) {
-	names := []string{"a", "end", ".hidden", "-n", "two words", "new\nline", "é世", `back\slash`, "it's", "..dots", "*", strings.Repeat("long", 40)}
+	names := []string{
+		"a", "end", ".hidden", "-n", "two words", "new\nline", "é世", `back\slash`, "it's", "..dots", "*", strings.Repeat("long", 40),
+	}
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	finish := func(name, mode string) {
 		fmt.Fprintf(b, "touch -d @%d %s; chmod %s %[2]s\n", random.IntN(2e9), shell.Quote(name), mode)
@@ -37,7 +39,8 @@ func TestRandomTreesSurviveCopy(t *testing.T) {
 	t.Parallel()
 	const describe = `#!/bin/sh -e
 cd "$1"
-{ find . ! -type l -printf '%p %y %m %Ts\0'; find . -type l -printf '%p -> %l\0'; find . -type f -exec sha256sum -z {} +; } | LC_ALL=C sort -z | sha256sum
+{ find . ! -type l -printf '%p %y %m %Ts\0'; find . -type l -printf '%p -> %l\0'; ` +
+		`find . -type f -exec sha256sum -z {} +; } | LC_ALL=C sort -z | sha256sum
 `
 	var grow strings.Builder
 	for seed := range uint64(12) {

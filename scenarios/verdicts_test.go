@@ -18,7 +18,8 @@ func TestAJobThatNeverRanFailsItsScenario(t *testing.T) {
 	}
 	const meant = "start j surface$ no-such-program\nexpect j 'not found'\neventually ! running surface\n" + alone
 	result, out := transcript(t, meant, scenarios.Options{})
-	if labtest.Contains(t, out, "warning: s.txtar:1: the job j ended with status 127"); result.Outcome != scenarios.Passed {
+	labtest.Contains(t, out, "warning: s.txtar:1: the job j ended with status 127")
+	if result.Outcome != scenarios.Passed {
 		t.Error(out)
 	}
 }
@@ -94,7 +95,8 @@ func TestOutputIsWithheldWhileASecretHasNoValue(t *testing.T) {
 func TestAMaskedArchiveCanStillBeRead(t *testing.T) {
 	t.Parallel()
 	kept := t.TempDir()
-	_, out := transcript(t, "surface$ echo $OWN >a; echo second >b; tar cf t.tar a b\nartifact surface:t.tar\n"+alone, scenarios.Options{ArtifactDir: kept})
+	_, out := transcript(t, "surface$ echo $OWN >a; echo second >b; tar cf t.tar a b\nartifact surface:t.tar\n"+alone,
+		scenarios.Options{ArtifactDir: kept})
 	labtest.Contains(t, out, "warning: a secret was overwritten in ", "PASS")
 	members := labtest.Output(t, "tar", "xOf", filepath.Join(kept, "s/surface-line2/t.tar"))
 	if !strings.HasPrefix(members, "[masked OWN]***") || !strings.Contains(members, "*\nsecond") {

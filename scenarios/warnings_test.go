@@ -160,15 +160,18 @@ echo '“quoted”'`, "\n") {
 	}
 	texts = append(texts,
 		`! exists engine:\*.tmp / ! exists 'engine:pages/[id].tsx' / exists engine:. / ! running engine 'tmux: server'`,
-		`stdout -re '.+' / ! stdout -re '^a$' / stdout a # a comment / ! stdout "\$engine_home" / capture a -re '(.*)' / ? surface$ false / ? kill engine a`,
+		`stdout -re '.+' / ! stdout -re '^a$' / stdout a # a comment / ! stdout "\$engine_home" / `+
+			`capture a -re '(.*)' / ? surface$ false / ? kill engine a`,
 		"surface$ echo $unset / stdout -exact b",
 		"-- surface:run.sh -- / #!/bin/sh / env A=1 / timeout 5s / wait / kill $pid / exec sleep 1 / type ls",
 		"-- surface:a.sql -- / -- the engine: a comment / --- a/b.txt / - engine:8080 / -----BEGIN KEY-----",
 		"-- surface:notes -- / status 0 / Then the wolf came / only the brave / stdout is a stream",
 		"-- surface:a.md -- / ``` / surface$ ls / ```",
 		"-- surface:routes/$id.tsx --",
-		"-- compose.yaml -- / include: [more/a.yaml] / services: {surface: {env_file: vars.env, volumes: ['./data:/d']}, engine: {build: ctx}} / "+
-			"-- .env -- / -- vars.env -- / -- data/a -- / -- ctx/Dockerfile -- / -- more/a.yaml -- / services: {model: {}} / -- model.yaml -- / rules: []",
+		"-- compose.yaml -- / include: [more/a.yaml] / services: {surface: {env_file: vars.env, volumes: ['./data:/d']}, engine: "+
+			"{build: ctx}} / "+
+			"-- .env -- / -- vars.env -- / -- data/a -- / -- ctx/Dockerfile -- / -- more/a.yaml -- / services: {model: {}} / -- "+
+			"model.yaml -- / rules: []",
 	)
 	for _, lines := range texts {
 		if problems, warnings := loadLines(t, lines); len(problems)+len(warnings) > 0 {
@@ -194,7 +197,9 @@ func TestEveryExampleIsCleanUnderStrict(t *testing.T) {
 
 func TestStrictRefusesBeforeAnythingStarts(t *testing.T) {
 	s, _ := load(t, "surface$ true\nThen stdout goodbye\nstatus 0\n")
-	results, err := scenarios.Run(t.Context(), []*scenarios.Scenario{s}, scenarios.Options{Strict: true, DockerHosts: []string{"unix:///nonexistent"}})
+	results, err := scenarios.Run(t.Context(), []*scenarios.Scenario{s}, scenarios.Options{
+		Strict: true, DockerHosts: []string{"unix:///nonexistent"},
+	})
 	if problems, _ := errors.AsType[topology.Problems](err); len(results) > 0 || len(problems) != 1 || problems[0].Pos.Line != 2 {
 		t.Errorf("got %v, error %v", results, err)
 	}

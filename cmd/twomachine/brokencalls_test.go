@@ -17,14 +17,19 @@ import (
 
 // These make the calls that the simplest scenario does not.
 const (
-	simplest    = "surface$ true\n" + oneMachine
-	networked   = "surface$ true\n-- compose.yaml --\nservices: {surface: {networks: [a, b], ports: ['80'], volumes: ['data:/v']}}\nnetworks: {a: {}, b: {}}\nvolumes: {data: {}}\n"
-	frozen      = "freeze surface\nthaw surface\n" + oneMachine
-	bound       = "surface$ true\n-- compose.yaml --\nservices: {surface: {network_mode: none, volumes: ['/usr/share/misc:/mnt:ro']}}\n"
-	pulled      = "db$ true\n-- compose.yaml --\nservices: {db: {image: '127.0.0.1:1/absent'}}\n"
-	built       = "db$ true\n-- compose.yaml --\nservices: {db: {network_mode: none, command: sleep 300, build: {dockerfile_inline: FROM BUSYBOX}}}\n"
-	firstOfAll  = "crash db\n-- compose.yaml --\nservices: {db: {image: BUSYBOX, network_mode: none, command: sleep 300, configs: [c], x-twomachine: {pid1: true}}}\nconfigs: {c: {content: c}}\n"
-	longRunning = "db$ true\n-- compose.yaml --\nservices: {db: {image: BUSYBOX, network_mode: none, command: sleep 300, stop_grace_period: 1ms, x-twomachine: {pid1: true}}}\n"
+	simplest  = "surface$ true\n" + oneMachine
+	networked = "surface$ true\n-- compose.yaml --\nservices: {surface: {networks: [a, b], ports: ['80'], volumes: ['data:/v']}}\n" +
+		"networks: {a: {}, b: {}}\nvolumes: {data: {}}\n"
+	frozen = "freeze surface\nthaw surface\n" + oneMachine
+	bound  = "surface$ true\n-- compose.yaml --\nservices: {surface: {network_mode: none, volumes: ['/usr/share/misc:/mnt:ro']}}\n"
+	pulled = "db$ true\n-- compose.yaml --\nservices: {db: {image: '127.0.0.1:1/absent'}}\n"
+	built  = "db$ true\n-- compose.yaml --\n" +
+		"services: {db: {network_mode: none, command: sleep 300, build: {dockerfile_inline: FROM BUSYBOX}}}\n"
+	firstOfAll = "crash db\n-- compose.yaml --\n" +
+		"services: {db: {image: BUSYBOX, network_mode: none, command: sleep 300, configs: [c], x-twomachine: {pid1: true}}}\n" +
+		"configs: {c: {content: c}}\n"
+	longRunning = "db$ true\n-- compose.yaml --\n" +
+		"services: {db: {image: BUSYBOX, network_mode: none, command: sleep 300, stop_grace_period: 1ms, x-twomachine: {pid1: true}}}\n"
 )
 
 // A daemonCall is a kind of call, and a scenario that makes it.
@@ -85,7 +90,8 @@ func TestEveryKindOfCallIsListed(t *testing.T) {
 		}
 	}
 	listed := append(slices.Collect(maps.Keys(daemonCalls)), optionalCalls...)
-	if slices.Sort(listed); !slices.Equal(listed, slices.Sorted(maps.Keys(made))) {
+	slices.Sort(listed)
+	if !slices.Equal(listed, slices.Sorted(maps.Keys(made))) {
 		t.Errorf("daemonCalls and optionalCalls have\n%v\nand the code makes\n%v", listed, slices.Sorted(maps.Keys(made)))
 	}
 }
@@ -160,7 +166,8 @@ func TestWhatCannotBeRemovedFailsTheRun(t *testing.T) {
 	client := labtest.Client(t)
 	proxy := labtest.NewProxy(t, client.Endpoint.Host)
 	proxy.Break(`DELETE /networks/.+`, labtest.Status500)
-	run := begin(t, folder(t, "a.txtar", "surface$ true\n-- compose.yaml --\nservices: {surface: {}}\n"), "run", "--repeat", "2", "--docker-host", proxy.URL)
+	run := begin(t, folder(t, "a.txtar", "surface$ true\n-- compose.yaml --\nservices: {surface: {}}\n"), "run", "--repeat", "2",
+		"--docker-host", proxy.URL)
 	run.end(t, 1)
 	contains(t, run.seen, "removing the network twomachine-", labtest.ProxyMessage, "not all that the run made could be removed")
 	proxy.Mend()
@@ -169,7 +176,10 @@ func TestWhatCannotBeRemovedFailsTheRun(t *testing.T) {
 
 func TestABrokenStreamIsAClearError(t *testing.T) {
 	client := labtest.Client(t)
-	for fault, said := range map[labtest.Fault]string{labtest.Dropped: "the machine surface died: its connection through the daemon was dropped", labtest.Stalled: "the machine surface died: it has not answered for 1m0s"} {
+	for fault, said := range map[labtest.Fault]string{
+		labtest.Dropped: "the machine surface died: its connection through the daemon was dropped",
+		labtest.Stalled: "the machine surface died: it has not answered for 1m0s",
+	} {
 		if fault == labtest.Stalled && !labtest.Nightly {
 			continue
 		}

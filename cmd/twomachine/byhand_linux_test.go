@@ -123,7 +123,8 @@ func TestALabByHand(t *testing.T) {
 		exits(t, 0, dir, "cp", "engine:~/moved/a b", "./new:name")
 		equal(t, fileText(t, dir, "new:name"), "text")
 		outside := t.TempDir()
-		exits(t, 0, dir, "exec", "engine", "--", "sh", "-c", "mkdir -p links real/out && touch real/out/new && ln -s "+shell.Quote(outside)+" links/out")
+		exits(t, 0, dir, "exec", "engine", "--", "sh", "-c",
+			"mkdir -p links real/out && touch real/out/new && ln -s "+shell.Quote(outside)+" links/out")
 		exits(t, 0, dir, "cp", "engine:links", "got")
 		contains(t, exits(t, 2, dir, "cp", "engine:real/out", "got"), "got/out is a symbolic link")
 		contains(t, exits(t, 1, dir, "cp", "engine:real/.", "got"), "escapes")
@@ -221,7 +222,8 @@ func TestAKilledOwnerLeavesNothing(t *testing.T) {
 	pid := upDetached(t, dir, "doomed")
 	must(t, syscall.Kill(pid, syscall.SIGKILL))
 	awaitNothingOf(t, client, pid)
-	if equal(t, exits(t, 0, dir, "ps"), "no lab is up\n"); !isEmpty(sockets) {
+	equal(t, exits(t, 0, dir, "ps"), "no lab is up\n")
+	if !isEmpty(sockets) {
 		t.Error("its socket is left")
 	}
 }
@@ -237,7 +239,8 @@ func TestByHandWithNoLab(t *testing.T) {
 	if !isEmpty(sockets) {
 		t.Error("a failed start left its socket")
 	}
-	contains(t, exits(t, 2, dir, noDaemon, control.FolderVariable+"="+filepath.Join(sockets, strings.Repeat("x", 100)), "up", "-d"), "107 bytes")
+	contains(t, exits(t, 2, dir, noDaemon, control.FolderVariable+"="+filepath.Join(sockets, strings.Repeat("x", 100)),
+		"up", "-d"), "107 bytes")
 	must(t, os.Symlink(sockets, filepath.Join(dir, "link")))
 	contains(t, exits(t, 2, dir, control.FolderVariable+"=link", "ps"), "is a link")
 	must(t, os.Chmod(sockets, 0o755))
@@ -248,7 +251,8 @@ func TestDebugOpensAShell(t *testing.T) {
 	labtest.Client(t)
 	sockets := ownSockets(t)
 	dir := folder(t,
-		"a.txtar", "surface$ echo kept | tee note\ncapture word\nfreeze engine\nengine$ true\n-- compose.yaml --\nservices: {surface: {}, engine: {}}\n",
+		"a.txtar", "surface$ echo kept | tee note\ncapture word\nfreeze engine\nengine$ true\n-- compose.yaml --\n"+
+			"services: {surface: {}, engine: {}}\n",
 		"b.txtar", "crash surface\nsurface$ true\n"+oneMachine)
 	cmd := command(t, dir, "run", "--debug", "a.txtar")
 	stdin, err := cmd.StdinPipe()
@@ -265,7 +269,8 @@ func TestDebugOpensAShell(t *testing.T) {
 	fmt.Fprintln(stdin, `echo "<$word ${BASH:+bash} $engine_user>"; exit`)
 	run.end(t, 1)
 	contains(t, run.seen, "<kept bash engine-user>", "1 failed")
-	if nothingLeft(t, cmd); !isEmpty(sockets) {
+	nothingLeft(t, cmd)
+	if !isEmpty(sockets) {
 		t.Error("its socket is left")
 	}
 

@@ -102,7 +102,9 @@ func (c *checker) check(ctx context.Context, paths []string, opts machines.Optio
 			s.Topology.Warnings = slices.DeleteFunc(s.Topology.Warnings, func(w topology.Problem) bool { return slices.Contains(s.Warnings, w) })
 		}
 		c.topologies = append(c.topologies, s.Topology)
-		c.plan.Add(s.Topology, plan.Scenario{File: s.File, Title: s.Title, Requirements: s.Requirements, Tags: s.Tags, Evidence: s.Evidence, Steps: len(s.Steps)})
+		c.plan.Add(s.Topology, plan.Scenario{
+			File: s.File, Title: s.Title, Requirements: s.Requirements, Tags: s.Tags, Evidence: s.Evidence, Steps: len(s.Steps),
+		})
 	}
 	for _, err := range machines.Check(ctx, opts, c.topologies...) {
 		c.note(err)
@@ -134,7 +136,8 @@ func (c *checker) checkFolder(ctx context.Context, dir string, orDefault bool) {
 
 func (c *checker) addCompose(ctx context.Context, opts compose.Options) {
 	t, err := compose.Load(ctx, opts)
-	if c.note(err); err == nil {
+	c.note(err)
+	if err == nil {
 		c.add(t)
 	}
 }

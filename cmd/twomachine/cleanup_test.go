@@ -79,7 +79,8 @@ func TestCleanUp(t *testing.T) {
 			must(t, syscall.Kill(-run.Process.Pid, syscall.SIGINT))
 			run.end(t, 130)
 			contains(t, run.seen, "STOP a.txtar", "1 interrupted, 1 not run")
-			if nothingLeft(t, run.Cmd); !isEmpty(temp) {
+			nothingLeft(t, run.Cmd)
+			if !isEmpty(temp) {
 				t.Error("temporary files are left")
 			}
 		})

@@ -43,12 +43,14 @@ func TestTheFirstExitCodeThatApplies(t *testing.T) {
 		"bad.txtar", "exsts surface:x\n",
 		"shared.txtar", "surface$ true\n-- compose.yaml --\nservices: {surface: {working_dir: /w}, engine: {working_dir: /w}}\n",
 	)
-	contains(t, exits(t, 0, dir, "run", "skip.txtar", "late-skip.txtar"), "skip.txtar:1: skipped: it isn't written", "reason: enough", "2 skipped in")
+	contains(t, exits(t, 0, dir, "run", "skip.txtar", "late-skip.txtar"), "skip.txtar:1: skipped: it isn't written",
+		"reason: enough", "2 skipped in")
 	contains(t, exits(t, 3, dir, "run", "skip.txtar", "require.txtar"), "SKIP require.txtar", "1 skipped, 1 skipped (could not run here)")
 	contains(t, exits(t, 1, dir, "run", "program.txtar", "fail.txtar"),
 		"could not run here: program.txtar:1:17: cannot bring the program no-such-program", "fix: install it", "failed: fail.txtar:1")
 	contains(t, exits(t, 1, dir, "run", "shared.txtar"), "/w is private to surface, but exists on engine too")
-	if out := exits(t, 2, dir, "run", "fail.txtar", "bad.txtar"); out != "bad.txtar:1:1: unknown verb \"exsts\"\n  fix: did you mean exists?\n" {
+	if out := exits(t, 2, dir, "run", "fail.txtar",
+		"bad.txtar"); out != "bad.txtar:1:1: unknown verb \"exsts\"\n  fix: did you mean exists?\n" {
 		t.Errorf("a bad file should be all that is said:\n%s", out)
 	}
 }
@@ -62,7 +64,8 @@ func TestCodeThatDoesNotBuildStopsEverything(t *testing.T) {
 	)
 	for _, args := range [][]string{{"run"}, {noDaemon, "run"}, {noDaemon, "check"}} {
 		out := exits(t, 2, dir, args...)
-		if contains(t, out, "e2e/b.txtar:2:5: the Go package ./app does not build", "main.go:3:15: undefined: missing", "fix: "); strings.Contains(out, "PASS") {
+		contains(t, out, "e2e/b.txtar:2:5: the Go package ./app does not build", "main.go:3:15: undefined: missing", "fix: ")
+		if strings.Contains(out, "PASS") {
 			t.Errorf("a scenario ran:\n%s", out)
 		}
 	}
@@ -72,7 +75,8 @@ func TestWithNoDaemon(t *testing.T) {
 	t.Parallel()
 	dir := folder(t, "a.txtar", "surface$ true\n")
 	for _, name := range []string{"run", "doctor", "prune"} {
-		contains(t, exits(t, 3, dir, noDaemon, name), "no Docker daemon at unix:///nonexistent/docker.sock (from DOCKER_HOST)", "fix: start Docker")
+		contains(t, exits(t, 3, dir, noDaemon, name), "no Docker daemon at unix:///nonexistent/docker.sock (from DOCKER_HOST)",
+			"fix: start Docker")
 	}
 	contains(t, exits(t, 3, dir, "run", "--docker-host", "unix:///nonexistent/other.sock"), "other.sock (from --docker-host)", "SKIP a.txtar")
 	contains(t, exits(t, 0, dir, noDaemon, "check"), "lab: the default topology", "ok a.txtar (1 step)")
@@ -133,11 +137,13 @@ networks: {back: {internal: true}}
 	must(t, json.Unmarshal(out, &doc))
 	surface, engine := doc.Labs[0].Machines[0], doc.Labs[0].Machines[1]
 	if doc.Version != 1 || len(doc.Warnings) != 1 || surface.Home != "/opt/surface-home" ||
-		!slices.Equal(surface.Reaches, []string{"engine"}) || !slices.Equal(surface.SSH, []string{"engine"}) || !slices.Equal(engine.Reaches, []string{"surface", "db"}) {
+		!slices.Equal(surface.Reaches, []string{"engine"}) || !slices.Equal(surface.SSH, []string{"engine"}) ||
+		!slices.Equal(engine.Reaches, []string{"surface", "db"}) {
 		t.Errorf("wrong plan:\n%s", out)
 	}
 	out, _ = command(t, dir, noDaemon, "check", "--json", filepath.Join(dir, "bad.yaml")).Output()
-	if must(t, json.Unmarshal(out, &doc)); len(doc.Problems) == 0 || doc.Problems[len(doc.Problems)-1].Line != 2 {
+	must(t, json.Unmarshal(out, &doc))
+	if len(doc.Problems) == 0 || doc.Problems[len(doc.Problems)-1].Line != 2 {
 		t.Errorf("wrong problems:\n%s", out)
 	}
 }
@@ -149,7 +155,8 @@ func TestStub(t *testing.T) {
 	if !strings.HasPrefix(url, "http://127.0.0.1:") {
 		t.Fatalf("the first line is %q", url)
 	}
-	response, err := http.Post(url+"/chat/completions", "application/json", strings.NewReader(`{"messages":[{"role":"user","content":"PROBE-ECHO hi"}]}`))
+	response, err := http.Post(url+"/chat/completions", "application/json",
+		strings.NewReader(`{"messages":[{"role":"user","content":"PROBE-ECHO hi"}]}`))
 	must(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)

@@ -20,7 +20,8 @@ func addDebugFlag(cmd *cobra.Command, opts *schedule.Options) {
 	d := &debugger{cmd: cmd}
 	cmd.Flags().BoolFunc("debug", "when a step fails, keep the lab and open a shell on that step's machine", func(value string) error {
 		on, err := strconv.ParseBool(value)
-		if opts.Debug = nil; on {
+		opts.Debug = nil
+		if on {
 			opts.Debug = d.stop
 		}
 		return err
@@ -75,7 +76,8 @@ func (d *debugger) shell(ctx context.Context, stop execute.Stop) error {
 	return err
 }
 
-// chooseMachine returns the wanted machine if it responds. Thawing or booting a machine changes what there is to debug, so any other machine that responds is the second choice.
+// chooseMachine returns the wanted machine if it responds. Thawing or booting a machine changes what there is to
+// debug, so any other machine that responds is the second choice.
 func (d *debugger) chooseMachine(ctx context.Context, lab *control.Client, wanted string) (string, error) {
 	status, err := lab.Status(ctx)
 	if err != nil {

@@ -53,7 +53,8 @@ func startDetached(ctx context.Context, progress io.Writer) (string, error) {
 		}
 		_ = owner.Process.Signal(syscall.SIGTERM) // it may have let go of the lifeline
 	}
-	if err = owner.Wait(); owner.ProcessState.ExitCode() > 0 {
+	err = owner.Wait()
+	if owner.ProcessState.ExitCode() > 0 {
 		return "", exitCode(owner.ProcessState.ExitCode())
 	}
 	return "", errors.Join(errors.New("the lab's owner ended before the lab was up"), err)

@@ -62,7 +62,8 @@ func goVersion(ctx context.Context) (string, error) {
 		return "there is none, which only Go: packages need", nil
 	}
 	if err != nil {
-		return "", unavailable.Errorf("install Go 1.26 or later, and put it on PATH", "the go command, which builds the agent and Go: packages, does not run: %v", err)
+		return "", unavailable.Errorf("install Go 1.26 or later, and put it on PATH",
+			"the go command, which builds the agent and Go: packages, does not run: %v", err)
 	}
 	return strings.TrimSpace(string(out)), nil
 }

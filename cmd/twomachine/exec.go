@@ -40,7 +40,8 @@ both are one; otherwise its three streams are passed byte for byte.`,
 				return badInput("write: --env NAME=VALUE", "%q does not set a variable", pair)
 			}
 		}
-		if command.Machine, command.Args = args[0], args[1:]; len(args) == 1 {
+		command.Machine, command.Args = args[0], args[1:]
+		if len(args) == 1 {
 			command.Line = shellLine(command.Machine)
 		}
 		status, err := attach(cmd, lab, command, always || !never && isTerminal(os.Stdin) && isTerminal(os.Stdout))

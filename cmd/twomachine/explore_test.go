@@ -25,11 +25,13 @@ func TestExplore(t *testing.T) {
 	dir := folder(t, "a b.txtar", fussy, "bad.txtar", "nosuch\n")
 	out := exits(t, 1, dir, "explore", "--profile", "x", "a b.txtar")
 	contains(t, regexp.MustCompile(` {2,}`).ReplaceAllString(out, " "),
-		"twomachine: 5 of 5: ", "\n control passed\n default passed\n", "\n spaced-paths FAIL line 4 -\n", "\n strict-umask FAIL line 5 -\n", "\n banner - -\n",
+		"twomachine: 5 of 5: ", "\n control passed\n default passed\n", "\n spaced-paths FAIL line 4 -\n",
+		"\n strict-umask FAIL line 5 -\n", "\n banner - -\n",
 		"engine=readonly-home was not tried: engine cannot have full-home: it conflicts with readonly-home",
 		"It is broken by: engine=spaced-paths, engine=strict-umask\n")
 	const replay = "replay: twomachine run --profile x --trait 'engine=strict-umask' 'a b.txtar'\n"
-	if contains(t, out, "engine=strict-umask: failed\n  a b.txtar:5: ", replay); strings.Count(out, "replay: ") != 2 {
+	contains(t, out, "engine=strict-umask: failed\n  a b.txtar:5: ", replay)
+	if strings.Count(out, "replay: ") != 2 {
 		t.Errorf("want two replays:\n%s", out)
 	}
 	contains(t, exits(t, 1, dir, "run", "--profile", "x", "--trait", "engine=strict-umask", "a b.txtar"), "failed: a b.txtar:5")

@@ -30,7 +30,8 @@ func addComposeFlags(cmd *cobra.Command, opts *compose.Options) {
 
 // addRunFlags adds the flags of every command that runs scenarios.
 func addRunFlags(cmd *cobra.Command, topo *compose.Options, opts *schedule.Options) {
-	cmd.Flags().BoolVar(&opts.RealProvider, "real-provider", false, "also run the scenarios that call a real model, with the keys in the environment")
+	cmd.Flags().BoolVar(&opts.RealProvider, "real-provider", false,
+		"also run the scenarios that call a real model, with the keys in the environment")
 	cmd.Flags().BoolVar(&topo.WatchPaths, "watch-paths", false, "fail when a process looks up a path that is private to another machine")
 	cmd.Flags().BoolVar(&opts.Fresh, "fresh", false, "make new networks for each scenario, which is slower")
 	addStrictFlag(cmd, &opts.Strict)
@@ -102,7 +103,8 @@ func (f *hostsFlag) Set(value string) error {
 
 func addReportFlag(cmd *cobra.Command, dir *string) {
 	cmd.Flags().Func("report", "write report.html, report.md, report.json and junit.xml into `DIR`", func(value string) error {
-		if *dir = value; value == "" {
+		*dir = value
+		if value == "" {
 			return errors.New("name a folder")
 		}
 		return nil

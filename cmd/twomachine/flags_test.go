@@ -29,7 +29,8 @@ func FuzzTags(f *testing.F) {
 		s := &execute.Scenario{Scenario: syntax.Scenario{Tags: strings.Fields(own)}}
 		takes := func(tags ...string) bool { return !(&suite{tags: tags}).excludes(s) }
 		has := slices.Contains(s.Tags, tag)
-		if !strings.HasPrefix(tag, "!") && (takes(tag) != has || takes("!"+tag) == has || has && takes(append(strings.Fields(others), "!"+tag)...)) {
+		if !strings.HasPrefix(tag, "!") && (takes(tag) != has || takes("!"+tag) == has ||
+			has && takes(append(strings.Fields(others), "!"+tag)...)) {
 			t.Errorf("%q and %q choose wrongly among %q", tag, others, own)
 		}
 	})

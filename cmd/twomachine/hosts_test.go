@@ -24,7 +24,8 @@ func inLabOf(t *testing.T, run *background, host, line string) {
 	labtest.Await(t, "a scenario to wait on "+host, func() bool {
 		for _, o := range labtest.OwnedBy(t, client, run.Process.Pid) {
 			if o.Running && o.Labels[docker.MachineLabel] == "surface" {
-				stream, err := client.Exec(t.Context(), o.Name, []string{"sh", "-c", "test -e /tmp/waiting && test ! -e /tmp/go && " + line + " && echo done"}, os.Stderr)
+				stream, err := client.Exec(t.Context(), o.Name,
+					[]string{"sh", "-c", "test -e /tmp/waiting && test ! -e /tmp/go && " + line + " && echo done"}, os.Stderr)
 				if err == nil {
 					defer stream.Close()
 					said, _ := bufio.NewReader(stream).ReadString('\n')
@@ -39,7 +40,9 @@ func inLabOf(t *testing.T, run *background, host, line string) {
 func TestADaemonThatDiesFailsNoScenario(t *testing.T) {
 	t.Parallel()
 	labtest.Client(t)
-	for name, end := range map[string]func(*labtest.Daemon){"killed": (*labtest.Daemon).Kill, "stopped": (*labtest.Daemon).Stop, "hung": (*labtest.Daemon).Hang} {
+	for name, end := range map[string]func(*labtest.Daemon){
+		"killed": (*labtest.Daemon).Kill, "stopped": (*labtest.Daemon).Stop, "hung": (*labtest.Daemon).Hang,
+	} {
 		if name != "killed" && !labtest.Nightly {
 			continue
 		}
@@ -59,7 +62,8 @@ func TestADaemonThatDiesFailsNoScenario(t *testing.T) {
 			inLabOf(t, run, living.Unix(), "touch /tmp/go")
 			run.end(t, 0)
 			contains(t, run.seen, "warning: the Docker daemon at "+dyingURL+" was lost", "2 passed in")
-			if r := readReport(t, dir, "out"); r.Representative(0).Daemon != livingURL || r.Representative(1).Daemon != livingURL || strings.Contains(run.seen, "FAIL") {
+			if r := readReport(t, dir, "out"); r.Representative(0).Daemon != livingURL || r.Representative(1).Daemon != livingURL ||
+				strings.Contains(run.seen, "FAIL") {
 				t.Errorf("%+v\n%s", r.Summary, run.seen)
 			}
 		})

@@ -34,7 +34,8 @@ requirement to its scenarios. It checks the files, and needs no daemon.`,
 				return err
 			}
 			if len(ran) > 0 && !s.hasAnyOf(ran) {
-				cmd.PrintErrln(display.Plain(fmt.Sprintf("warning: %s has no result for any of these files, but for such as %s; list from the folder that the run was started in", results, ran[0].File)))
+				cmd.PrintErrln(display.Plain(fmt.Sprintf("warning: %s has no result for any of these files, but for such as %s; list "+
+					"from the folder that the run was started in", results, ran[0].File)))
 			}
 			return s.judgeCoverage(cmd.ErrOrStderr())
 		},
@@ -42,7 +43,9 @@ requirement to its scenarios. It checks the files, and needs no daemon.`,
 	s.addFlags(cmd)
 	cmd.Flags().StringVar(&results, "results", "", "add the results of the run whose report is in `DIR`")
 	cmd.Flags().Func("format", "print as `FORMAT`: text, markdown or json (default text)", func(name string) error {
-		formats := map[string]func(*publish.List, io.Writer) error{"text": (*publish.List).Text, "markdown": (*publish.List).Markdown, "json": (*publish.List).JSON}
+		formats := map[string]func(*publish.List, io.Writer) error{
+			"text": (*publish.List).Text, "markdown": (*publish.List).Markdown, "json": (*publish.List).JSON,
+		}
 		if write = formats[name]; write == nil {
 			return errors.New("use text, markdown or json")
 		}

@@ -101,7 +101,8 @@ func TestNightlyKilledAtAnyMoment(t *testing.T) {
 			var took [2]time.Duration // from cold caches, and from warm ones
 			for i := range took {
 				began := time.Now()
-				if p.begin("run").end(t, 0); t.Failed() {
+				p.begin("run").end(t, 0)
+				if t.Failed() {
 					return
 				}
 				took[i] = time.Since(began)

@@ -97,7 +97,8 @@ func begin(t *testing.T, dir string, args ...string) *background {
 func (b *background) until(t *testing.T, text string) string {
 	t.Helper()
 	for b.lines.Scan() {
-		if b.seen += b.lines.Text() + "\n"; strings.Contains(b.lines.Text(), text) {
+		b.seen += b.lines.Text() + "\n"
+		if strings.Contains(b.lines.Text(), text) {
 			return b.lines.Text()
 		}
 	}

@@ -31,7 +31,8 @@ func TestMemoryWithAThousandResults(t *testing.T) {
 		out, _ := cmd.CombinedOutput() // scenarios fail
 		contains(t, string(out[max(0, len(out)-200):]), want)
 		peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss * 1024 / 1e6
-		if t.Logf("%s: %d MB", args[0], peak); peak >= 150 {
+		t.Logf("%s: %d MB", args[0], peak)
+		if peak >= 150 {
 			t.Error("that is too much")
 		}
 	}

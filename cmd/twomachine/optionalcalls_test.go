@@ -20,7 +20,8 @@ func TestNightlyARunDoesWithoutTheOptionalCalls(t *testing.T) {
 
 		for _, pattern := range []string{`GET /info`, `GET /events`} {
 			proxy.Break(pattern, fault)
-			run := begin(t, folder(t, "a.txtar", "surface# echo 1000 >/proc/1/oom_score_adj; tail /dev/zero\n-- compose.yaml --\nservices: {surface: {mem_limit: 48m, memswap_limit: 48m}}\n"),
+			run := begin(t, folder(t, "a.txtar", "surface# echo 1000 >/proc/1/oom_score_adj; tail /dev/zero\n-- compose.yaml --\n"+
+				"services: {surface: {mem_limit: 48m, memswap_limit: 48m}}\n"),
 				"run", "--docker-host", proxy.URL)
 			run.end(t, 1)
 			contains(t, run.seen, "was killed, from outside or for want of memory")

@@ -42,7 +42,8 @@ func TestAUserWhoIsNotRootInAFolderThatIsReadOnly(t *testing.T) {
 	t.Cleanup(func() { must(t, os.Chmod(dir+"/demo", 0o755)) })
 
 	cmd := command(t, dir+"/demo", "HOME=/nonexistent", "XDG_CACHE_HOME=", "DOCKER_HOST=unix://"+localSocket(t), "run")
-	if cmd.Path = program; os.Getuid() == 0 {
+	cmd.Path = program
+	if os.Getuid() == 0 {
 		const nobody = 65534
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody, Groups: []uint32{socket.Gid}}
 	}

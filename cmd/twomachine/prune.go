@@ -34,7 +34,8 @@ alive, and all that twomachine did not make, are left alone.`,
 			if err != nil {
 				return err
 			}
-			if listObjects(out, "removed", removed); len(removed) == 0 {
+			listObjects(out, "removed", removed)
+			if len(removed) == 0 {
 				fmt.Fprintln(out, "no dead run has left anything")
 			}
 			if cache {

@@ -56,7 +56,9 @@ When there is a screen, a fault, a request and a log
   terminal t surface$ echo on the screen; read x
   expect t 'on the screen'
   link surface engine delay 1ms
-  engine$ bash -c 'exec 3<>/dev/tcp/model/8080; b={\"messages\":[{\"role\":\"user\",\"content\":\"hi\"}]}; printf "POST /chat/completions HTTP/1.0\r\nX-Api-Key: $OPENAI_API_KEY\r\nContent-Length: ${#b}\r\n\r\n$b" >&3; tail -1 <&3'
+  engine$ bash -c 'exec 3<>/dev/tcp/model/8080; b={\"messages\":[{\"role\":\"user\",\"content\":\"hi\"}]}; `+
+		`printf "POST /chat/completions HTTP/1.0\r\nX-Api-Key: $OPENAI_API_KEY\r\n`+
+		`Content-Length: ${#b}\r\n\r\n$b" >&3; tail -1 <&3'
   engine# echo logged $OPENAI_API_KEY >/proc/1/fd/1; env >/tmp/env
 Then a step hangs
   timeout 500ms
@@ -64,12 +66,14 @@ Then a step hangs
   artifact engine:/tmp/env
 `)
 	out := exits(t, 1, dir, "GITHUB_ACTIONS=true", "GITHUB_WORKSPACE="+dir, "GITHUB_STEP_SUMMARY=out/summary", "run", "-v", "--report", "out")
-	contains(t, out, "::error file=s.txtar,line=17,", "processes on surface when time ran out:", "| sleep 300 2 (pid", "report: out/report.html")
+	contains(t, out, "::error file=s.txtar,line=17,", "processes on surface when time ran out:", "| sleep 300 2 (pid",
+		"report: out/report.html")
 	all := out + everything(t, filepath.Join(dir, "out"))
 	if found := regexp.MustCompile(`zq1-42|42-zq2|enExLTQy|sk-twomachine`).FindAllString(all, -1); found != nil {
 		t.Errorf("%q got out", found)
 	}
-	contains(t, all, "project/[masked TOKEN]\n", "engine.log\nlogged [masked OPENAI_API_KEY]", "\nANTHROPIC_API_KEY=[masked ANTHROPIC_API_KEY]", "surface.processes.txt\n")
+	contains(t, all, "project/[masked TOKEN]\n", "engine.log\nlogged [masked OPENAI_API_KEY]",
+		"\nANTHROPIC_API_KEY=[masked ANTHROPIC_API_KEY]", "surface.processes.txt\n")
 	r := readReport(t, dir, "out").Representative(0)
 	last, request := r.Phases[1].Steps[3], r.Model.First[0]
 	if r.Line != 17 || !r.Phases[1].Steps[1].Output[0].Screen || len(r.Faults) != 1 || len(r.Lab.Proved) != 4 || len(r.Leftovers) != 1 ||
@@ -81,7 +85,8 @@ Then a step hangs
 func TestReportsAreWholeAfterAnInterruption(t *testing.T) {
 	t.Parallel()
 	labtest.Client(t)
-	dir := folder(t, "a.txtar", "skip not today\n", "b.txtar", "Given a start\nsurface$ true\nWhen it waits\nsurface$ sleep 300\n"+oneMachine, "c.txtar", "skip never reached\n",
+	dir := folder(t, "a.txtar", "skip not today\n", "b.txtar",
+		"Given a start\nsurface$ true\nWhen it waits\nsurface$ sleep 300\n"+oneMachine, "c.txtar", "skip never reached\n",
 		"out/report-files/stale/x.log", "")
 	run := begin(t, dir, "run", "--report", "out")
 	run.until(t, "Given a start")
@@ -89,7 +94,8 @@ func TestReportsAreWholeAfterAnInterruption(t *testing.T) {
 	run.end(t, 130)
 	nothingLeft(t, run.Cmd)
 	r := readReport(t, dir, "out")
-	if !r.Interrupted || r.Counts.String() != "1 interrupted, 1 not run, 1 skipped" || r.Representative(1).Line != 4 || strings.Contains(everything(t, dir), "stale") {
+	if !r.Interrupted || r.Counts.String() != "1 interrupted, 1 not run, 1 skipped" || r.Representative(1).Line != 4 ||
+		strings.Contains(everything(t, dir), "stale") {
 		t.Errorf("%+v", r.Summary)
 	}
 }
@@ -100,7 +106,8 @@ func TestRepeatCountsFailures(t *testing.T) {
 	dir := folder(t, "count/n", "", "a b.txtar", "surface# echo >>/count/n; test $(wc -l </count/n) != 2\nartifact surface:/count/n\n",
 		"compose.yaml", `services: {surface: {network_mode: none, volumes: ["./count:/count"]}}`)
 	out := exits(t, 1, dir, "run", "--repeat", "3", "--trait", "surface=strict-umask", "--report", "out")
-	contains(t, out, "PASS a b.txtar, round 1 of 3", "a b.txtar: failed 1 of 3\n  at a b.txtar:1 in round 2\n  replay: twomachine run --trait 'surface=strict-umask' 'a b.txtar'\n", "2 passed, 1 failed")
+	contains(t, out, "PASS a b.txtar, round 1 of 3", "a b.txtar: failed 1 of 3\n  at a b.txtar:1 in round 2\n"+
+		"  replay: twomachine run --trait 'surface=strict-umask' 'a b.txtar'\n", "2 passed, 1 failed")
 	kept, _ := filepath.Glob(filepath.Join(dir, "out/report-files/*/*/*/n"))
 	if strings.Count(out, "  lab ") != 1 || len(kept) != 2 || !readReport(t, dir, "out").Scenarios[0].Flaky() {
 		t.Errorf("it kept %v, and printed:\n%s", kept, out)
@@ -124,7 +131,8 @@ func TestAReportFolderThatCannotBeWritten(t *testing.T) {
 func skipping(t *testing.T) string {
 	files := []string{"needs.txt", "R0: the first\nR9: forgotten\n"}
 	for i := range 7 {
-		files = append(files, fmt.Sprintf("%c/s%d.txtar", 'a'+i%2, i), fmt.Sprintf("Scenario: number %d\nRequirements: R%d\nTags: t%d all\nskip on purpose\n", i, i/2, i%3))
+		files = append(files, fmt.Sprintf("%c/s%d.txtar", 'a'+i%2, i),
+			fmt.Sprintf("Scenario: number %d\nRequirements: R%d\nTags: t%d all\nskip on purpose\n", i, i/2, i%3))
 	}
 	return folder(t, files...)
 }
@@ -142,16 +150,20 @@ func TestChoosingScenarios(t *testing.T) {
 	t.Parallel()
 	dir := skipping(t)
 	for want, args := range map[string][]string{
-		"s0 s6 s3": {"--tag", "t0"}, "s0 s2 s6 s3 s5": {"--tag", "t0,t2"}, "s2 s5": {"--tag", "!t0", "--tag", "!t1"}, "s1 s3 s5": {"--run", "^b/"},
-		"s4": {"--run", "number [34]", "--tag", "t1"}, "s0 s6 s5": {"--shard", "1/3"}, "s2 s1": {"--shard", "2/3", "b", "a"}, "s4 s3": {"--shard", "3/3", dir},
+		"s0 s6 s3": {"--tag", "t0"}, "s0 s2 s6 s3 s5": {"--tag", "t0,t2"}, "s2 s5": {"--tag", "!t0", "--tag", "!t1"},
+		"s1 s3 s5": {"--run", "^b/"},
+		"s4":       {"--run", "number [34]", "--tag", "t1"}, "s0 s6 s5": {"--shard", "1/3"}, "s2 s1": {"--shard", "2/3", "b", "a"},
+		"s4 s3": {"--shard", "3/3", dir},
 	} {
 		if got := strings.Join(listed(t, dir, args...), " "); got != want {
 			t.Errorf("%q chooses %s, not %s", args, got, want)
 		}
 	}
 	for want, args := range map[string][]string{
-		"no scenario matches, of 7": {"--run", "absent"}, `none has the tag "alll"; did you mean`: {"--tag", "alll"}, "shard 8/9 has no scenario": {"--shard", "8/9"},
-		"from 1 to N": {"--shard", "0/2"}, "missing closing": {"--run", "("}, "has no list": {"--fail-uncovered"}, "absent.txt": {"--requirements", "absent.txt"},
+		"no scenario matches, of 7": {"--run", "absent"}, `none has the tag "alll"; did you mean`: {"--tag", "alll"},
+		"shard 8/9 has no scenario": {"--shard", "8/9"},
+		"from 1 to N":               {"--shard", "0/2"}, "missing closing": {"--run", "("}, "has no list": {"--fail-uncovered"},
+		"absent.txt": {"--requirements", "absent.txt"},
 	} {
 		contains(t, exits(t, 2, dir, append([]string{"run"}, args...)...), want)
 	}
@@ -161,12 +173,14 @@ func TestShardsMergeAndTrace(t *testing.T) {
 	t.Parallel()
 	dir := skipping(t)
 	for _, n := range []string{"1", "2", "3"} {
-		contains(t, exits(t, 0, dir, noDaemon, "run", "--shard", n+"/3", "--requirements", "needs.txt", "--report", "out"+n), "no scenario for: R9\n", "does not list: R1, R2, R3")
+		contains(t, exits(t, 0, dir, noDaemon, "run", "--shard", n+"/3", "--requirements", "needs.txt", "--report", "out"+n),
+			"no scenario for: R9\n", "does not list: R1, R2, R3")
 	}
 	contains(t, exits(t, 3, dir, "merge", "--report", "all", "out1", "out3"), "only shards 1, 3 of 3")
 	contains(t, exits(t, 0, dir, "merge", "--report", "all", "out1", "out3", "out2"), "7 skipped")
 	r := readReport(t, dir, "all")
-	if first := r.Requirements[0]; first.Text != "the first" || !slices.Equal(first.Scenarios, []record.Traced{{File: "a/s0.txtar", Outcome: "skipped"}, {File: "b/s1.txtar", Outcome: "skipped"}}) {
+	if first := r.Requirements[0]; first.Text != "the first" ||
+		!slices.Equal(first.Scenarios, []record.Traced{{File: "a/s0.txtar", Outcome: "skipped"}, {File: "b/s1.txtar", Outcome: "skipped"}}) {
 		t.Errorf("%+v", r.Requirements)
 	}
 	exits(t, 1, dir, noDaemon, "run", "--requirements", "needs.txt", "--fail-uncovered")
@@ -178,7 +192,8 @@ func TestResultsFromAnotherFolderAreWarnedOf(t *testing.T) {
 	t.Parallel()
 	dir := skipping(t)
 	exits(t, 0, dir, noDaemon, "run", "--report", "out")
-	contains(t, exits(t, 0, filepath.Join(dir, "a"), "list", "--results", "../out"), "warning: ../out has no result for any of these files", "a/s0.txtar")
+	contains(t, exits(t, 0, filepath.Join(dir, "a"), "list", "--results", "../out"),
+		"warning: ../out has no result for any of these files", "a/s0.txtar")
 	if out := exits(t, 0, dir, "list", "a", "--results", "out"); strings.Contains(out, "warning") {
 		t.Error(out)
 	}

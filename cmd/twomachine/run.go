@@ -56,7 +56,8 @@ surface, an engine and a model. twomachine help steps lists the verbs.`,
 	flags := r.cmd.Flags()
 	flags.BoolVarP(&r.verbose, "verbose", "v", false, "print every step and its output, not only those of a phase that fails")
 	flags.Var((*countFlag)(&r.opts.Repeat), "repeat", "run each scenario this many times, and count its failures")
-	flags.Var((*hostsFlag)(&r.opts.DockerHosts), "docker-host", "use the daemon at this unix://, tcp:// or ssh:// address; several share the scenarios")
+	flags.Var((*hostsFlag)(&r.opts.DockerHosts), "docker-host",
+		"use the daemon at this unix://, tcp:// or ssh:// address; several share the scenarios")
 	return r.cmd
 }
 

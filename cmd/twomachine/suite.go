@@ -131,7 +131,8 @@ func joinProblems(errs ...error) error {
 	var problems topology.Problems
 	for _, err := range errs {
 		found, bad := errors.AsType[topology.Problems](err)
-		if problems = append(problems, found...); err != nil && !bad {
+		problems = append(problems, found...)
+		if err != nil && !bad {
 			return err
 		}
 	}
@@ -167,7 +168,8 @@ func (s *suite) takeShard() error {
 		return nil
 	}
 	if s.shard.index > len(s.chosen) {
-		return badInput(fmt.Sprintf("use at most %s", display.Count(len(s.chosen), "shard")), "shard %v has no scenario, as only %d match", &s.shard, len(s.chosen))
+		return badInput(fmt.Sprintf("use at most %s", display.Count(len(s.chosen), "shard")), "shard %v has no scenario, as only %d match",
+			&s.shard, len(s.chosen))
 	}
 	paths := map[*execute.Scenario]string{}
 	for _, sc := range s.chosen {
@@ -177,7 +179,8 @@ func (s *suite) takeShard() error {
 	all, digest := s.chosen, sha256.New()
 	s.chosen = nil
 	for i, sc := range all {
-		if fmt.Fprintf(digest, "%q", filepath.Base(sc.File)); i%s.shard.of == s.shard.index-1 {
+		fmt.Fprintf(digest, "%q", filepath.Base(sc.File))
+		if i%s.shard.of == s.shard.index-1 {
 			s.chosen = append(s.chosen, sc)
 		}
 	}

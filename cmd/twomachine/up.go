@@ -120,7 +120,8 @@ func (o *labOwner) listen(ctx context.Context, end func() error) (*control.Serve
 		return server, err
 	}
 	if here, _ := survey(ctx, sockets, names); len(here) > 0 {
-		return nil, badInput("name a second with --lab NAME, or run: twomachine down --lab "+here[0], "the lab %s is up from this folder already", here[0])
+		return nil, badInput("name a second with --lab NAME, or run: twomachine down --lab "+here[0],
+			"the lab %s is up from this folder already", here[0])
 	}
 	return sockets.ListenFree(control.NameFrom(filepath.Base(dir)), dir, end)
 }

@@ -21,7 +21,8 @@ func TestMistakesOfUsageGetAFix(t *testing.T) {
 		"completion nushell": `unknown shell "nushell"; use one of: bash, fish, powershell, zsh`,
 	} {
 		var stdout, stderr strings.Builder
-		if code := runCommand(t.Context(), strings.Fields(typed), &stdout, &stderr); code != exitBadInput || stdout.Len() > 0 || !strings.Contains(stderr.String(), want) {
+		if code := runCommand(t.Context(), strings.Fields(typed), &stdout, &stderr); code != exitBadInput || stdout.Len() > 0 ||
+			!strings.Contains(stderr.String(), want) {
 			t.Errorf("%s: exit code %d and\n%s%s\nwant %q", typed, code, &stdout, &stderr, want)
 		}
 	}
@@ -30,7 +31,8 @@ func TestMistakesOfUsageGetAFix(t *testing.T) {
 func TestKnownTopicsAreAnswered(t *testing.T) {
 	t.Parallel()
 	for typed, want := range map[string]string{
-		"help": "Available Commands", "help run": "--layout", "help completion zsh": "compinit", "completion": "fish", "completion bash": "# bash completion",
+		"help": "Available Commands", "help run": "--layout", "help completion zsh": "compinit", "completion": "fish",
+		"completion bash": "# bash completion",
 	} {
 		var stdout, stderr strings.Builder
 		if code := runCommand(t.Context(), strings.Fields(typed), &stdout, &stderr); code != 0 || !strings.Contains(stdout.String(), want) {

@@ -49,8 +49,10 @@ func (s *frameSplitter) Write(p []byte) (int, error) {
 			s.left, rest = s.left-n, rest[n:]
 			continue
 		}
-		if s.header, rest = append(s.header, rest[0]), rest[1:]; len(s.header) == headerSize {
-			if s.to = s.stdout; s.header[0] == stderrTag {
+		s.header, rest = append(s.header, rest[0]), rest[1:]
+		if len(s.header) == headerSize {
+			s.to = s.stdout
+			if s.header[0] == stderrTag {
 				s.to = s.stderr
 			}
 			s.left, s.header = int(binary.BigEndian.Uint32(s.header[1:])), s.header[:0]

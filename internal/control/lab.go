@@ -106,7 +106,8 @@ func serveCopy(ctx context.Context, l *servedLab, req copyRequest, _ io.ReadWrit
 			dest = strings.TrimSuffix(dest, "/") + "/" + path.Base(from.Path(source))
 			// An earlier copy may have brought the link, and it may lead anywhere.
 			if isLinkToFolder(dest) {
-				return false, problem("remove the link, or name the folder that it leads to", "%s is a symbolic link, which a copy does not write through", dest)
+				return false, problem("remove the link, or name the folder that it leads to",
+					"%s is a symbolic link, which a copy does not write through", dest)
 			}
 		}
 		return false, from.Download(ctx, source, dest)

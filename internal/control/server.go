@@ -126,7 +126,9 @@ func (s *Server) serve(conn net.Conn) {
 }
 
 // inLab serves a method that needs the lab to have started.
-func inLab[Request, Reply any](s *Server, h wire.Handlers, m method[Request, Reply], f func(context.Context, *servedLab, Request, io.ReadWriter) (Reply, error)) {
+func inLab[Request, Reply any](
+	s *Server, h wire.Handlers, m method[Request, Reply], f func(context.Context, *servedLab, Request, io.ReadWriter) (Reply, error),
+) {
 	m.handle(h, func(ctx context.Context, req Request, data io.ReadWriter) (none Reply, _ error) {
 		l := s.lab.Load()
 		if l == nil {

@@ -88,7 +88,9 @@ func single(t testing.TB, opts []Options) Options {
 }
 
 func (o Options) compose() compose.Options {
-	return compose.Options{Files: o.Files, Profiles: o.Profiles, EnvFiles: o.EnvFiles, Layout: o.Layout, Traits: o.Traits, WatchPaths: o.WatchPaths}
+	return compose.Options{
+		Files: o.Files, Profiles: o.Profiles, EnvFiles: o.EnvFiles, Layout: o.Layout, Traits: o.Traits, WatchPaths: o.WatchPaths,
+	}
 }
 
 func (o Options) install(t *topology.Topology) {

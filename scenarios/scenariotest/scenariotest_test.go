@@ -77,8 +77,9 @@ func TestFromAnotherModule(t *testing.T) {
 	dir := labtest.Files(t, usersModule)
 	writeModule(t, dir, "")
 	for name, text := range map[string]string{
-		"e2e/testdata/passes.txtar":      "Go: ./cmd/hello\nsurface$ ssh engine hello\nstdout 'from engine'\n",
-		"e2e/testdata/more/fails.txtar":  "surface$ false\nartifact surface:/etc/passwd\n-- compose.yaml --\nservices: {surface: {network_mode: none}}\n",
+		"e2e/testdata/passes.txtar": "Go: ./cmd/hello\nsurface$ ssh engine hello\nstdout 'from engine'\n",
+		"e2e/testdata/more/fails.txtar": "surface$ false\nartifact surface:/etc/passwd\n-- compose.yaml --\n" +
+			"services: {surface: {network_mode: none}}\n",
 		"e2e/testdata/more/passes.txtar": "skip its name is not unique\n",
 		"e2e/testdata/bad.txtar":         "exsts surface:x\n",
 	} {
@@ -97,13 +98,17 @@ func TestFromAnotherModule(t *testing.T) {
 		return strings.ReplaceAll(string(out), "--- ", "»")
 	}
 
-	labtest.Contains(t, goTest(), "»PASS: TestScenarios/passes", "»FAIL: TestScenarios/more/fails", "testdata/more/fails.txtar:1: surface$ false",
-		"»FAIL: TestScenarios/bad", "testdata/bad.txtar:1:1: unknown verb", "»PASS: TestByHand ", "»PASS: TestByHandAgain", "leftover on surface: ")
+	labtest.Contains(t, goTest(), "»PASS: TestScenarios/passes", "»FAIL: TestScenarios/more/fails",
+		"testdata/more/fails.txtar:1: surface$ false",
+		"»FAIL: TestScenarios/bad", "testdata/bad.txtar:1:1: unknown verb", "»PASS: TestByHand ", "»PASS: TestByHandAgain",
+		"leftover on surface: ")
 	checkReport(t, filepath.Join(dir, "e2e/out"))
 	const noDaemon = "DOCKER_HOST=unix:///nonexistent/docker.sock"
-	labtest.Contains(t, goTest(noDaemon, "TWOMACHINE_REQUIRE="), "»SKIP: TestScenarios/passes", "»SKIP: TestByHand", "»FAIL: TestScenarios/bad",
+	labtest.Contains(t, goTest(noDaemon, "TWOMACHINE_REQUIRE="), "»SKIP: TestScenarios/passes", "»SKIP: TestByHand",
+		"»FAIL: TestScenarios/bad",
 		"could not run here: no Docker daemon at unix:///nonexistent/docker.sock")
-	labtest.Contains(t, goTest(noDaemon, "TWOMACHINE_REQUIRE=1"), "»FAIL: TestScenarios/passes", "»FAIL: TestByHand", "TWOMACHINE_REQUIRE is set")
+	labtest.Contains(t, goTest(noDaemon, "TWOMACHINE_REQUIRE=1"), "»FAIL: TestScenarios/passes", "»FAIL: TestByHand",
+		"TWOMACHINE_REQUIRE is set")
 }
 
 // checkReport wants one report for all the subtests, including the file that did not load.

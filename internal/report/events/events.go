@@ -1,4 +1,5 @@
-// Package events describes what happened in a run, as plain values. One stream of events feeds the terminal, go test and every report. No event holds the value
+// Package events describes what happened in a run, as plain values. One stream of events feeds the terminal, go
+// test and every report. No event holds the value
 // of a credential.
 package events
 
@@ -34,7 +35,7 @@ type Scenario struct {
 }
 
 // ScenarioStarted opens the events of one round of a scenario, up to its
-// ScenarioEnded. Every At among them is a time since this one's.
+// ScenarioEnded. The At of each of those events is measured from this event's At.
 type ScenarioStarted struct {
 	File, Title string
 	// Index is the scenario's place in RunStarted. Round counts from 1.

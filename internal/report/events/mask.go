@@ -5,8 +5,8 @@ import "reflect"
 // Mask returns a copy of an event with every text in it passed through mask. It
 // works by reflection so that no field, present or future, can be forgotten.
 //
-// An Outcome is left as it is. It is one of this package's own words, which tells
-// nothing of a secret that happens to equal it, and reports depend on its value.
+// An Outcome is left as it is. It is a constant, so it reveals nothing
+// about a secret that happens to equal it, and reports depend on its value.
 func Mask(e Event, mask func(string) string) Event {
 	masked, _ := reflect.TypeAssert[Event](maskedCopy(reflect.ValueOf(e), mask))
 	return masked

@@ -54,7 +54,7 @@ type Machine struct {
 	SSH      []string `json:"ssh,omitempty"`
 }
 
-// A Network joins machines. An internal one has no way out.
+// A Network joins machines. An internal network has no route to the outside.
 type Network struct {
 	Name     string `json:"name"`
 	Internal bool   `json:"internal"`

@@ -39,7 +39,8 @@ func annotate(w io.Writer, level string, at topology.Pos, title, message string)
 	if at.File != "" {
 		place = fmt.Sprintf("file=%s,line=%d,", escapeProperty.Replace(display.Plain(inWorkspace(at.File))), max(at.Line, 1))
 	}
-	fmt.Fprintf(w, "::%s %stitle=%s::%s\n", level, place, escapeProperty.Replace(display.Plain(plaintext.Truncate(title, 200))), escapeMessage.Replace(display.Plain(plaintext.Truncate(message, messageLimit))))
+	fmt.Fprintf(w, "::%s %stitle=%s::%s\n", level, place, escapeProperty.Replace(display.Plain(plaintext.Truncate(title, 200))),
+		escapeMessage.Replace(display.Plain(plaintext.Truncate(message, messageLimit))))
 }
 
 // inWorkspace returns a file's path from the root of the repository, whatever the job's working folder is.

@@ -150,7 +150,8 @@ func (p *tab) open(address string) {
 func (p *tab) eval(script string) string {
 	p.t.Helper()
 	const helpers = `const one = s => document.querySelector(s), all = s => [...document.querySelectorAll(s)];`
-	return p.call("Runtime.evaluate", `{"expression":%q,"awaitPromise":true}`, "{"+helpers+"Promise.resolve("+script+").then(String)}").Result.Value
+	return p.call("Runtime.evaluate", `{"expression":%q,"awaitPromise":true}`,
+		"{"+helpers+"Promise.resolve("+script+").then(String)}").Result.Value
 }
 
 // want waits for a script to have a value, since events are handled later than they are caused.

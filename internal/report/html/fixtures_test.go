@@ -52,7 +52,9 @@ func labOf(machines int) *record.Lab {
 		workers = append(workers, fmt.Sprint("a-worker-with-a-very-long-name-indeed-", i))
 	}
 	for _, name := range workers {
-		lab.Machines = append(lab.Machines, events.Machine{Name: name, Role: "engine", Networks: []string{"the-network-behind-the-bastion"}, SSH: append([]string{"engine"}, workers...)})
+		lab.Machines = append(lab.Machines, events.Machine{
+			Name: name, Role: "engine", Networks: []string{"the-network-behind-the-bastion"}, SSH: append([]string{"engine"}, workers...),
+		})
 		lab.Machines[1].Networks, lab.Machines[1].SSH = []string{"default", "the-network-behind-the-bastion"}, workers
 	}
 	return lab
@@ -62,25 +64,43 @@ func labOf(machines int) *record.Lab {
 func full(outcome events.Outcome, steps int) *record.Result {
 	r := &record.Result{
 		Outcome: outcome, Started: night, Seconds: 5, Daemon: "unix:///var/run/docker.sock", Lab: labOf(3), Swept: true,
-		Evidence: &events.Evidence{Class: "fixture", Versions: []events.Version{{Name: "rsync", Version: "3.2.7"}, {Name: "Docker", Version: "20.10.24"}}},
-		Phases:   []record.Phase{{Title: "Given a large file on the surface"}, {Title: "When the link is cut in mid-transfer"}, {Title: "Then the copy is whole"}},
-		Faults:   []record.Fault{{Line: 8, Text: "link surface engine reset", Machines: []string{"surface", "engine"}, At: 2.2}},
-		Model:    &record.Model{Requests: 2, First: []record.Request{{Number: 1, Size: 812, Status: 200, Matched: true, From: "engine", At: 1.6}, {Number: 2, Size: 90, Status: 500, From: "engine", At: 3}}},
-		Files:    []record.File{{Name: "engine.log", Path: "logs/engine.log"}},
+		Evidence: &events.Evidence{
+			Class: "fixture", Versions: []events.Version{{Name: "rsync", Version: "3.2.7"}, {Name: "Docker", Version: "20.10.24"}},
+		},
+		Phases: []record.Phase{
+			{Title: "Given a large file on the surface"}, {Title: "When the link is cut in mid-transfer"}, {Title: "Then the copy is whole"},
+		},
+		Faults: []record.Fault{{Line: 8, Text: "link surface engine reset", Machines: []string{"surface", "engine"}, At: 2.2}},
+		Model: &record.Model{
+			Requests: 2, First: []record.Request{
+				{Number: 1, Size: 812, Status: 200, Matched: true, From: "engine", At: 1.6}, {Number: 2, Size: 90, Status: 500, From: "engine", At: 3},
+			},
+		},
+		Files: []record.File{{Name: "engine.log", Path: "logs/engine.log"}},
 	}
 	at := r.Lab.Seconds
 	for i := range steps {
-		s := record.Step{Line: i + 4, Text: "exists engine:notes.txt", Machine: []string{"surface", "engine", ""}[i%3], Outcome: events.Passed, At: at, Seconds: 0.002}
+		s := record.Step{
+			Line: i + 4, Text: "exists engine:notes.txt", Machine: []string{"surface", "engine", ""}[i%3], Outcome: events.Passed,
+			At: at, Seconds: 0.002,
+		}
 		if i%3 == 0 {
 			s.Text, s.Seconds = "surface$ rsync -av --partial big.bin engine:", 9/record.Seconds(steps+2)
 		}
 		if i%3 != 2 {
-			s.Output = []events.Text{{Name: "stdout", Body: "sending incremental file list\nbig.bin\nsent 1,048,942 bytes  received 35 bytes  2,097,954.00 bytes/sec\n"}}
+			s.Output = []events.Text{
+				{Name: "stdout", Body: "sending incremental file list\nbig.bin\nsent 1,048,942 bytes  received 35 bytes  2,097,954.00 bytes/sec\n"},
+			}
 		}
-		if at += s.Seconds; i == steps-1 && outcome == events.Failed {
+		at += s.Seconds
+		if i == steps-1 && outcome == events.Failed {
 			s.Text, s.Outcome, r.Line, r.Reason = "same surface:big.bin engine:~/big.bin", outcome, s.Line, "the files differ"
 			s.Failure = &events.Failure{Wanted: "the same 1,048,576 bytes", Saw: "524,288 bytes on engine", Evidence: []events.Text{
-				{Name: "screen", Screen: true, Body: "\n┌─ sync ─────────────────────────────────────────────────────────────┐\n│ big.bin   50%  connection reset                                    │\n└────────────────────────────────────────────────────────────────────┘\n$ "},
+				{
+					Name: "screen", Screen: true, Body: "\n┌─ sync ─────────────────────────────────────────────────────────────┐\n" +
+						"│ big.bin   50%  connection reset                                    │\n" +
+						"└────────────────────────────────────────────────────────────────────┘\n$ ",
+				},
 			}}
 		}
 		p := &r.Phases[i*3/steps]
@@ -109,16 +129,26 @@ func nightly(t testing.TB) *record.Report {
 		Twomachine: "v0.1.0", Started: night, Seconds: 212, Shards: &record.Shards{Have: []int{1, 3}, Of: 3},
 		Counts: record.Counts{NotRun: 1}, Warnings: []string{"the base image is 40 days old"},
 		Requirements: []record.Requirement{
-			{ID: "SYNC-1", Text: "Paths are the engine's", Listed: true, Outcome: events.Passed, Scenarios: []record.Traced{{File: "sync/paths.txtar", Outcome: events.Passed}, {File: "elsewhere.txtar", Outcome: events.NotRun}}},
-			{ID: "SYNC-2", Text: "A transfer resumes", Listed: true, Outcome: events.Failed, Scenarios: []record.Traced{{File: "sync/resume.txtar", Outcome: events.Failed}}},
+			{
+				ID: "SYNC-1", Text: "Paths are the engine's", Listed: true, Outcome: events.Passed, Scenarios: []record.Traced{
+					{File: "sync/paths.txtar", Outcome: events.Passed}, {File: "elsewhere.txtar", Outcome: events.NotRun},
+				},
+			},
+			{
+				ID: "SYNC-2", Text: "A transfer resumes", Listed: true, Outcome: events.Failed, Scenarios: []record.Traced{
+					{File: "sync/resume.txtar", Outcome: events.Failed},
+				},
+			},
 			{ID: "SYNC-3", Text: "A full disk is reported", Listed: true, Outcome: events.Uncovered},
 		},
 	})
 	installed := full(events.Passed, 4)
 	installed.Evidence.Class = "installed"
 	installed.Leftovers = []events.Leftover{{Machine: "engine", User: "engine-user", PID: 41, Command: "sleep 600", ViaSSH: true}}
-	add(r, record.Scenario{File: "sync/paths.txtar", Title: "a relative path means another place", Outcome: events.Passed, Tags: []string{"two words"}, Requirements: []string{"SYNC-1"}}, installed)
-	add(r, record.Scenario{File: "sync/resume.txtar", Title: "a transfer resumes after a reset", Outcome: events.Failed, Tags: []string{"faults", "two words"}, Requirements: []string{"SYNC-2"}}, full(events.Failed, 9))
+	add(r, record.Scenario{File: "sync/paths.txtar", Title: "a relative path means another place", Outcome: events.Passed,
+		Tags: []string{"two words"}, Requirements: []string{"SYNC-1"}}, installed)
+	add(r, record.Scenario{File: "sync/resume.txtar", Title: "a transfer resumes after a reset", Outcome: events.Failed,
+		Tags: []string{"faults", "two words"}, Requirements: []string{"SYNC-2"}}, full(events.Failed, 9))
 	rounds := []*record.Result{full(events.Passed, 3)}
 	for round := 2; round <= 40; round++ {
 		result := &record.Result{Outcome: events.Passed, Brief: true, Seconds: 4.8, Evidence: &events.Evidence{Class: "fixture"}}
@@ -127,8 +157,11 @@ func nightly(t testing.TB) *record.Report {
 		}
 		rounds = append(rounds, result)
 	}
-	add(r, record.Scenario{File: "chat/reconnect.txtar", Title: "the client reconnects", Outcome: events.Failed, Tags: []string{"faults"}}, rounds...)
-	add(r, record.Scenario{File: "chat/provider.txtar", Outcome: events.Skipped}, &record.Result{Outcome: events.Skipped, Reason: "it needs --real-provider"})
+	add(r, record.Scenario{File: "chat/reconnect.txtar", Title: "the client reconnects", Outcome: events.Failed,
+		Tags: []string{"faults"}}, rounds...)
+	add(r, record.Scenario{File: "chat/provider.txtar", Outcome: events.Skipped}, &record.Result{
+		Outcome: events.Skipped, Reason: "it needs --real-provider",
+	})
 	add(r, record.Scenario{File: "chat/late.txtar", Outcome: events.NotRun, Counts: record.Counts{NotRun: 1}})
 	return r
 }

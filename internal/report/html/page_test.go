@@ -36,10 +36,12 @@ func TestEmptyParts(t *testing.T) {
 	one := record.Summary{Scenarios: make([]record.Scenario, 1)}
 	odd := []record.Step{{Machine: "stranger", At: -1, Failure: &events.Failure{}}, {At: 1e308, Seconds: 1e308}, {}}
 	for name, r := range map[string]*record.Report{
-		"no scenarios":   newReport(t, record.Summary{}),
-		"no results":     newReport(t, one),
-		"a zero result":  newReport(t, one, &record.Result{}),
-		"zero parts":     newReport(t, one, &record.Result{Lab: &record.Lab{}, Model: &record.Model{}, Evidence: &events.Evidence{}, Faults: make([]record.Fault, 1)}),
+		"no scenarios":  newReport(t, record.Summary{}),
+		"no results":    newReport(t, one),
+		"a zero result": newReport(t, one, &record.Result{}),
+		"zero parts": newReport(t, one, &record.Result{
+			Lab: &record.Lab{}, Model: &record.Model{}, Evidence: &events.Evidence{}, Faults: make([]record.Fault, 1),
+		}),
 		"absurd times":   newReport(t, one, &record.Result{Phases: []record.Phase{{Steps: odd}}}),
 		"only a brief":   newReport(t, one, &record.Result{Brief: true}),
 		"no text at all": filled(t, ""),
@@ -174,9 +176,13 @@ func TestInBrowser(t *testing.T) {
 	})
 	check("filters hide and show", usual, func(p *tab) {
 		choose := func(menu, choice string) {
-			p.eval(fmt.Sprintf(`(m => { m.value = [...m.options].find(o => o.text == %q).value; m.dispatchEvent(new Event("input", {bubbles: true})) })(one("[name=%s]"))`, choice, menu))
+			p.eval(fmt.Sprintf(`(m => { m.value = [...m.options].find(o => o.text == %q).value; `+
+				`m.dispatchEvent(new Event("input", {bubbles: true})) })(one("[name=%s]"))`, choice, menu))
 		}
-		for _, c := range [][3]string{{"outcome", "failed", "s1,s2"}, {"outcome", "flaky", "s2"}, {"tag", "two words", "s1,s0"}, {"requirement", "SYNC-2", "s1"}, {"class", "installed", "s0"}} {
+		for _, c := range [][3]string{
+			{"outcome", "failed", "s1,s2"}, {"outcome", "flaky", "s2"}, {"tag", "two words", "s1,s0"}, {"requirement", "SYNC-2", "s1"},
+			{"class", "installed", "s0"},
+		} {
 			choose(c[0], c[1])
 			p.want(shown, c[2])
 			p.eval(`one("[type=reset]").click()`)
@@ -207,7 +213,8 @@ func TestInBrowser(t *testing.T) {
 		p.want(shown, "s119")
 		p.eval(`one("#s119 summary").focus()`)
 		p.call("Input.dispatchKeyEvent", `{"type":"keyDown","key":"Enter","text":"\r"}`)
-		p.want(`[all("#s119 .steps li").length, one("#s119 svg") instanceof SVGElement, all(".body").length]`, fmt.Sprint("3,true,", eagerBodies+1))
+		p.want(`[all("#s119 .steps li").length, one("#s119 svg") instanceof SVGElement, all(".body").length]`,
+			fmt.Sprint("3,true,", eagerBodies+1))
 	})
 	check("an address may name a lazy step", many+"#s118-r1-2", func(p *tab) {
 		p.want(`document.activeElement.id`, "s118-r1-2")
@@ -231,7 +238,8 @@ func TestInBrowser(t *testing.T) {
 		p.call("Emulation.setScriptExecutionDisabled", `{"value":true}`)
 		p.open(many)
 		p.eval(`one("#s119").open = true`)
-		p.want(`[one("#filters").checkVisibility(), one("#s119 .steps").checkVisibility(), all(".body").length]`, fmt.Sprint("false,true,", eagerBodies+20))
+		p.want(`[one("#filters").checkVisibility(), one("#s119 .steps").checkVisibility(), all(".body").length]`,
+			fmt.Sprint("false,true,", eagerBodies+20))
 	})
 }
 

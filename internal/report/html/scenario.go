@@ -104,7 +104,8 @@ func (s *scenario) Outcomes() []string {
 // Classes lists the evidence classes of the scenario's rounds.
 func (s *scenario) Classes() []string { return slices.Sorted(maps.Keys(s.classes)) }
 
-// Rounds yields the rounds that are not brief, with the worst first. It reads the results once for each outcome, because sorting would keep them all in memory.
+// Rounds yields the rounds that are not brief, with the worst first. It reads the results once for each outcome,
+// because sorting would keep them all in memory.
 func (s *scenario) Rounds() iter.Seq[*round] {
 	var outcomes []events.Outcome
 	for _, m := range s.Marks {
@@ -118,7 +119,8 @@ func (s *scenario) Rounds() iter.Seq[*round] {
 		for _, outcome := range outcomes {
 			place := -1
 			for result := range s.results {
-				if place++; result.Brief || result.Outcome != outcome {
+				place++
+				if result.Brief || result.Outcome != outcome {
 					continue
 				}
 				r := newRound(result, s.Marks[place].Target)

@@ -169,7 +169,8 @@ func (t *timeline) addStep(s step) {
 
 func (t *timeline) addRequest(machine string, r record.Request) {
 	e := event{Kind: "request", Left: t.percent(r.At)}
-	e.Tip = fmt.Sprintf("Request %d from %s\n%s, status %d, at %s", r.Number, cmp.Or(r.From, "an unknown machine"), display.Count(r.Size, "byte"), r.Status, r.At)
+	e.Tip = fmt.Sprintf("Request %d from %s\n%s, status %d, at %s", r.Number, cmp.Or(r.From, "an unknown machine"),
+		display.Count(r.Size, "byte"), r.Status, r.At)
 	if !r.Matched {
 		e.Kind, e.Tip = "unmatched", e.Tip+"; nothing matched it"
 	}

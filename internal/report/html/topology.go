@@ -111,7 +111,10 @@ func describe(m events.Machine) string {
 // addNetworks makes the outer rails taller, so that labels clear the inner ones.
 func (t *topology) addNetworks(machines []events.Machine, networks []events.Network) {
 	for i, n := range networks {
-		r := rail{X: t.Right + (i+1)*railPitch, Top: (len(networks)-i)*labelPitch - 10, Label: networkLabel(n), Tip: "Network " + n.Name, Internal: n.Internal}
+		r := rail{
+			X: t.Right + (i+1)*railPitch, Top: (len(networks)-i)*labelPitch - 10, Label: networkLabel(n), Tip: "Network " + n.Name,
+			Internal: n.Internal,
+		}
 		if n.Internal {
 			r.Tip += ", with no way out"
 		}

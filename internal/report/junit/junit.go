@@ -87,7 +87,9 @@ func Write(w io.Writer, r *record.Report) error {
 func suiteOf(r *record.Report, s record.Scenario, index int) Suite {
 	suite := Suite{
 		Name: display.Visible(s.File), Tests: 1, Time: formatTime(s.Seconds), Timestamp: r.Started.UTC().Format("2006-01-02T15:04:05"),
-		Case: testCase{Name: display.Visible(s.Name()), Classname: display.Visible(strings.TrimSuffix(s.File, path.Ext(s.File))), Time: formatTime(s.Seconds)},
+		Case: testCase{
+			Name: display.Visible(s.Name()), Classname: display.Visible(strings.TrimSuffix(s.File, path.Ext(s.File))), Time: formatTime(s.Seconds),
+		},
 	}
 	addProperty := func(name string, values ...string) {
 		for _, value := range values {

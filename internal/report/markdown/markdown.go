@@ -96,7 +96,8 @@ func Write(w io.Writer, r *record.Report) error {
 
 // WriteHeading writes the title, the time of the run and its warnings.
 func WriteHeading(w io.Writer, r *record.Report) {
-	fmt.Fprintf(w, "# twomachine: %s\n\nStarted %s and took %s, with twomachine %s.\n", r.Counts, r.Started.UTC().Format("2006-01-02 15:04:05 UTC"), r.Seconds, Inline(r.Twomachine))
+	fmt.Fprintf(w, "# twomachine: %s\n\nStarted %s and took %s, with twomachine %s.\n", r.Counts,
+		r.Started.UTC().Format("2006-01-02 15:04:05 UTC"), r.Seconds, Inline(r.Twomachine))
 	for _, note := range append(r.Caveats(), r.Warnings...) {
 		fmt.Fprintf(w, "\n> %s\n", Inline(note))
 	}
@@ -128,7 +129,8 @@ func WriteRequirements(w io.Writer, requirements []record.Requirement, results b
 	for _, r := range requirements {
 		var files []string
 		for _, s := range r.Scenarios {
-			if files = append(files, s.File); results {
+			files = append(files, s.File)
+			if results {
 				files[len(files)-1] += " (" + s.Outcome.Label() + ")"
 			}
 		}
@@ -149,7 +151,8 @@ func writeResult(w io.Writer, s record.Scenario, r *record.Result) {
 	}
 	fact := func(name, value string) { fmt.Fprintf(w, "- %s: %s\n", name, value) }
 	fmt.Fprintln(w)
-	if fact("Took", r.Seconds.String()); r.Evidence != nil {
+	fact("Took", r.Seconds.String())
+	if r.Evidence != nil {
 		fact("Evidence", Inline(r.Evidence.String()))
 	}
 	if r.Daemon != "" {
@@ -184,7 +187,8 @@ func writeLab(w io.Writer, lab *record.Lab, fact func(name, value string)) {
 	for _, m := range lab.Machines {
 		names = append(names, m.Name)
 	}
-	if fact("Machines", Inlines(names)); len(lab.Traits) > 0 {
+	fact("Machines", Inlines(names))
+	if len(lab.Traits) > 0 {
 		fact("Traits", Inlines(lab.Traits))
 	}
 	if lab.Shared {

@@ -88,7 +88,8 @@ func ExplainWithReplay(s record.Scenario, r *record.Result) string {
 func WriteSteps(b *strings.Builder, margin string, steps []record.Step) {
 	for _, step := range steps {
 		fmt.Fprintf(b, "%s%s\n", margin, step.Text)
-		if Quote(b, margin+"  ", step.Output); step.Failure != nil {
+		Quote(b, margin+"  ", step.Output)
+		if step.Failure != nil {
 			fmt.Fprintf(b, "%s  %s, at line %d\n", margin, step.Outcome.Label(), step.Line)
 			writeFailure(b, margin+"  ", step.Failure)
 		}

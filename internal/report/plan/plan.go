@@ -69,7 +69,8 @@ func (p *Plan) Add(t *topology.Topology, scenarios ...Scenario) {
 	p.warnings = append(p.warnings, t.Warnings...)
 	described := describe(t)
 	i := slices.IndexFunc(p.labs, func(l *lab) bool {
-		return slices.Equal(l.Files, described.Files) && slices.Equal(l.Networks, described.Networks) && reflect.DeepEqual(l.Machines, described.Machines)
+		return slices.Equal(l.Files, described.Files) && slices.Equal(l.Networks, described.Networks) &&
+			reflect.DeepEqual(l.Machines, described.Machines)
 	})
 	if i < 0 {
 		i, p.labs = len(p.labs), append(p.labs, described)
@@ -109,7 +110,8 @@ func describeMachine(t *topology.Topology, m *topology.Machine) machine {
 	if m.Image.Build != nil {
 		d.Build = textfile.Display(m.Image.Build.Context)
 	}
-	if d.Traits = list(m.Traits); m.Role == topology.Engine {
+	d.Traits = list(m.Traits)
+	if m.Role == topology.Engine {
 		d.SSHD = map[bool]string{false: "builtin", true: "openssh"}[m.OpenSSH]
 	}
 	d.Script = cmp.Or(m.Script.Origin.File, textfile.Display(m.Script.File))

@@ -47,7 +47,12 @@ func Check(dir string) error {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return topology.Problems{{Message: fmt.Sprintf("cannot write reports in %s: %v", dir, err), Fix: "give --report or ReportDir a folder that you can write or create"}}
+		return topology.Problems{
+			{
+				Message: fmt.Sprintf("cannot write reports in %s: %v", dir, err),
+				Fix:     "give --report or ReportDir a folder that you can write or create",
+			},
+		}
 	}
 	return nil
 }
@@ -58,7 +63,7 @@ func exists(name string) bool {
 }
 
 // tryWriting writes in dir or, if that is yet to be made, in the nearest folder
-// above it. It makes none on the way, since another shard may be using them.
+// above it. It creates no folder, since removing one again could disturb another shard.
 func tryWriting(dir string) error {
 	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir) {
 		return tryWriting(filepath.Dir(dir))

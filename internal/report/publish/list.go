@@ -54,7 +54,8 @@ func (l *List) Markdown(w io.Writer) error {
 	fmt.Fprintln(w, "## Scenarios")
 	markdown.Table(w, l.columns("File", "Scenario", "Evidence", "Requirements", "Tags", "Result")...)
 	for _, s := range l.Scenarios {
-		markdown.Row(w, l.columns(markdown.Inline(s.File), markdown.Inline(s.Title), s.Evidence, markdown.Inlines(s.Requirements), markdown.Inlines(s.Tags), markdown.Emphasize(s.Outcome, s.Verdict))...)
+		markdown.Row(w, l.columns(markdown.Inline(s.File), markdown.Inline(s.Title), s.Evidence, markdown.Inlines(s.Requirements),
+			markdown.Inlines(s.Tags), markdown.Emphasize(s.Outcome, s.Verdict))...)
 	}
 	if len(l.Requirements) > 0 {
 		fmt.Fprint(w, "\n## Requirements\n")
@@ -75,7 +76,8 @@ func (l *List) Text(w io.Writer) error {
 	}
 	line(l.columns("FILE", "REQUIREMENTS", "TAGS", "SCENARIO", "RESULT")...)
 	for _, s := range l.Scenarios {
-		line(l.columns(s.File, cmp.Or(strings.Join(s.Requirements, ", "), "-"), cmp.Or(strings.Join(s.Tags, ", "), "-"), cmp.Or(s.Title, "-"), s.Verdict)...)
+		line(l.columns(s.File, cmp.Or(strings.Join(s.Requirements, ", "), "-"), cmp.Or(strings.Join(s.Tags, ", "), "-"),
+			cmp.Or(s.Title, "-"), s.Verdict)...)
 	}
 	if len(l.Requirements) > 0 {
 		line()

@@ -43,7 +43,8 @@ func Merge(dir string, paths []string) (*record.Report, error) {
 		return kept
 	})
 	if lost > 0 {
-		merged.Warnings = append(merged.Warnings, fmt.Sprintf("%d of the logs and artifacts could not be copied; keep %s beside each report.json", lost, record.FilesDir))
+		merged.Warnings = append(merged.Warnings,
+			fmt.Sprintf("%d of the logs and artifacts could not be copied; keep %s beside each report.json", lost, record.FilesDir))
 	}
 	if err := Write(dir, merged); err != nil {
 		merged.Close()
@@ -67,7 +68,9 @@ func readParts(dir string, paths []string) (parts []record.Part, _ error) {
 		}
 		parts = append(parts, record.Part{Report: r, File: file})
 		if folder, _ := os.Stat(filepath.Dir(file)); os.SameFile(folder, target) {
-			problems = append(problems, topology.Problem{Pos: topology.Pos{File: file}, Message: "the merged report would replace this part", Fix: "give --report another folder"})
+			problems = append(problems, topology.Problem{
+				Pos: topology.Pos{File: file}, Message: "the merged report would replace this part", Fix: "give --report another folder",
+			})
 		}
 		info, _ := os.Stat(file)
 		for _, other := range seen {

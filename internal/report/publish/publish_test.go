@@ -22,26 +22,33 @@ import (
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
-const hostile = "<script>alert(1)</script> ]]> a|b `c` *d* _e_ [f](g) ![h](i) &amp; \\ ~~j~~\n```\n# k\n::error::l\n##[error]m \x1b[31m\x00\xff\uffff\r"
+const hostile = "<script>alert(1)</script> ]]> a|b `c` *d* _e_ [f](g) ![h](i) &amp; \\ ~~j~~\n```\n# k\n::error::l\n" +
+	"##[error]m \x1b[31m\x00\xff\uffff\r"
 
 // round has every kind of event, with text in every place that a user can fill.
 func round(index, number int, outcome events.Outcome, text string) []events.Event {
 	texts := []events.Text{{Name: "stdout", Body: text}}
 	step := events.StepEnded{Line: 7, Text: text, Machine: "surface", Output: texts, Screen: text, Outcome: outcome, Took: time.Second}
 	all := []events.Event{
-		events.ScenarioStarted{File: fmt.Sprint(index, ".txtar"), Title: text, Index: index, Round: number, Folder: fmt.Sprint(index, "/", number), At: time.Now()},
-		events.LabReady{Machines: []events.Machine{{Name: "surface", User: text}}, Proved: []events.PrivatePath{{Machine: "surface", Path: text}}},
+		events.ScenarioStarted{
+			File: fmt.Sprint(index, ".txtar"), Title: text, Index: index, Round: number, Folder: fmt.Sprint(index, "/", number), At: time.Now(),
+		},
+		events.LabReady{
+			Machines: []events.Machine{{Name: "surface", User: text}}, Proved: []events.PrivatePath{{Machine: "surface", Path: text}},
+		},
 		events.PhaseStarted{Title: text},
 	}
 	if outcome != events.Passed {
 		step.Failure = &events.Failure{Wanted: text, Saw: text, Evidence: texts}
 	}
-	if all = append(all, step); outcome == events.Failed {
+	all = append(all, step)
+	if outcome == events.Failed {
 		all = append(all, events.MachineLeft{Machine: "surface", Log: text, Processes: text}, events.Diagnostics{Texts: texts})
 	}
 	return append(all, events.Warning{Text: text}, events.FaultApplied{Text: text, Machines: []string{"surface"}},
 		events.Swept{Leftovers: []events.Leftover{{Machine: "surface", Command: text, Step: text}}},
-		events.Evidence{Class: "fixture", Versions: []events.Version{{Name: text, Version: text}}}, events.ScenarioEnded{Outcome: outcome, Took: time.Second})
+		events.Evidence{Class: "fixture", Versions: []events.Version{{Name: text, Version: text}}},
+		events.ScenarioEnded{Outcome: outcome, Took: time.Second})
 }
 
 // stream has a scenario for each list of outcomes, all with as many rounds as the first.
@@ -49,7 +56,9 @@ func stream(text string, outcomes ...[]events.Outcome) []events.Event {
 	started := events.RunStarted{Rounds: len(outcomes[0])}
 	var all []events.Event
 	for i, rounds := range outcomes {
-		started.Scenarios = append(started.Scenarios, events.Scenario{File: fmt.Sprint(i, ".txtar"), Title: text, Requirements: []string{text}, Tags: []string{text}})
+		started.Scenarios = append(started.Scenarios, events.Scenario{
+			File: fmt.Sprint(i, ".txtar"), Title: text, Requirements: []string{text}, Tags: []string{text},
+		})
 		for n, outcome := range rounds {
 			all = append(all, round(i, n+1, outcome, text)...)
 		}
@@ -100,7 +109,8 @@ func TestJUnitIsValidAndKeepsText(t *testing.T) {
 		kinds = append(kinds, fmt.Sprint(s.Failures, s.Errors, s.Skipped, s.Case.Failure != nil, s.Case.Error != nil, s.Case.Skipped != nil))
 	}
 	skipped := "0 0 1 false false true"
-	if want := []string{"0 0 0 false false false", "1 0 0 true false false", skipped, skipped, "0 1 0 false true false", skipped}; !slices.Equal(kinds, want) || j.Tests != 6 || j.Failures != 1 || j.Errors != 1 {
+	if want := []string{"0 0 0 false false false", "1 0 0 true false false", skipped, skipped, "0 1 0 false true false",
+		skipped}; !slices.Equal(kinds, want) || j.Tests != 6 || j.Failures != 1 || j.Errors != 1 {
 		t.Errorf("%d tests, %d failures, %d errors: %q", j.Tests, j.Failures, j.Errors, kinds)
 	}
 	if failed := j.Suites[1].Case; failed.Name != display.Visible(hostile) {
@@ -212,7 +222,8 @@ func TestMerge(t *testing.T) {
 		"this is not a report": {one, cut}, "no such file": {one, t.TempDir()}, "its format is version 2": {newer},
 	} {
 		_, err := Merge(out, parts)
-		if labtest.Fails(t, err, want, "fix: "); exists(out) {
+		labtest.Fails(t, err, want, "fix: ")
+		if exists(out) {
 			t.Fatal("bad input has made the folder")
 		}
 	}
@@ -222,7 +233,8 @@ func TestMerge(t *testing.T) {
 	merged, err := Merge(out, []string{two, filepath.Join(one, "report.json")})
 	labtest.Must(t, err)
 	defer merged.Close()
-	if kept := merged.Representative(0).Files[0].Path; merged.Counts.String() != "1 failed, 1 passed" || read(t, out, kept) != "text" || merged.Requirements[0].Outcome != events.Failed {
+	if kept := merged.Representative(0).Files[0].Path; merged.Counts.String() != "1 failed, 1 passed" || read(t, out, kept) != "text" ||
+		merged.Requirements[0].Outcome != events.Failed {
 		t.Errorf("%+v", merged.Summary)
 	}
 	if j := readJUnit(t, out); j.Errors != 1 || j.Suites[2].Name != "shard 3 of 3" {

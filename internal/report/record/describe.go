@@ -79,7 +79,9 @@ func (s Scenario) Verdict() string {
 	if c.Total() <= 1 {
 		return s.Outcome.Label()
 	}
-	return wording.Tally(c.Failed, c.Passed, Counts{Skipped: c.Skipped, Unavailable: c.Unavailable, Interrupted: c.Interrupted, NotRun: c.NotRun}.others())
+	return wording.Tally(c.Failed, c.Passed, Counts{
+		Skipped: c.Skipped, Unavailable: c.Unavailable, Interrupted: c.Interrupted, NotRun: c.NotRun,
+	}.others())
 }
 
 func (c Counts) others() string {

@@ -32,7 +32,9 @@ func CheckParts(parts []Part) error {
 		}
 		for _, n := range cmp.Or(s, &Shards{}).Have {
 			if owners[n] != "" {
-				problems = append(problems, topology.Problem{Pos: at, Message: fmt.Sprintf("shard %d is in %s too", n, owners[n]), Fix: "name each shard once"})
+				problems = append(problems, topology.Problem{
+					Pos: at, Message: fmt.Sprintf("shard %d is in %s too", n, owners[n]), Fix: "name each shard once",
+				})
 			}
 			owners[n] = p.File
 		}
@@ -44,7 +46,10 @@ func CheckParts(parts []Part) error {
 // result names, and returns its new path or "" if it is gone. The caller closes
 // the report.
 func Merge(parts []Part, keep func(part int, path string) string) *Report {
-	merged := New(Summary{Version: FormatVersion, Merged: true, Twomachine: version.String(), Started: parts[0].Started, Warnings: []string{}, Scenarios: []Scenario{}})
+	merged := New(Summary{
+		Version: FormatVersion, Merged: true, Twomachine: version.String(), Started: parts[0].Started, Warnings: []string{},
+		Scenarios: []Scenario{},
+	})
 	var ended time.Time
 	for n, p := range parts {
 		if p.Started.Before(merged.Started) {

@@ -12,7 +12,8 @@ import (
 )
 
 func TestTheFormsOfARequirement(t *testing.T) {
-	listed, err := parseRequirements("r.txt", "# all\nR1\n- R2: text: more\nR3 text\nR4,text\n  path law: text\nR6\ttext\n* urn:x:7 text\nR8:\n")
+	listed, err := parseRequirements("r.txt",
+		"# all\nR1\n- R2: text: more\nR3 text\nR4,text\n  path law: text\nR6\ttext\n* urn:x:7 text\nR8:\n")
 	var got []string
 	for _, r := range listed {
 		got = append(got, r.ID+"="+r.Text)
@@ -20,7 +21,9 @@ func TestTheFormsOfARequirement(t *testing.T) {
 	if want := "R1=|R2=text: more|R3=text|R4=text|path law=text|R6=text|urn:x:7=text|R8="; strings.Join(got, "|") != want || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
-	for text, want := range map[string]string{"R1\n\nR1: again": `r.txt:3:1: "R1" is listed on line 1`, "# none": "lists no requirement", ": text": "r.txt:1:1: the line has no id"} {
+	for text, want := range map[string]string{
+		"R1\n\nR1: again": `r.txt:3:1: "R1" is listed on line 1`, "# none": "lists no requirement", ": text": "r.txt:1:1: the line has no id",
+	} {
 		if _, err := parseRequirements("r.txt", text); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q gives %v", text, err)
 		}
@@ -37,7 +40,8 @@ func TestAListFromMarkdownOrASpreadsheet(t *testing.T) {
 		"tabs.tsv":     "Requirement\tText\nR1\ta, b\nR2\tc\n",
 	} {
 		listed, err := parseRequirements(name, text)
-		if want := []Requirement{{ID: "R1", Text: "a, b", Listed: true}, {ID: "R2", Text: "c", Listed: true}}; !reflect.DeepEqual(listed, want) || err != nil {
+		if want := []Requirement{{ID: "R1", Text: "a, b", Listed: true}, {ID: "R2", Text: "c", Listed: true}}; !reflect.DeepEqual(listed,
+			want) || err != nil {
 			t.Errorf("%s gives %+v, %v", name, listed, err)
 		}
 	}
@@ -56,7 +60,9 @@ func TestScenariosDecideWhereAnIDEnds(t *testing.T) {
 
 func TestARequirementIsAsGoodAsItsWorstScenario(t *testing.T) {
 	suite := []Scenario{
-		{File: "a", Requirements: []string{"R10", "R2", "R3", "R4"}, Outcome: events.Passed}, {File: "b", Requirements: []string{"R2"}, Outcome: events.Failed},
+		{File: "a", Requirements: []string{"R10", "R2", "R3", "R4"}, Outcome: events.Passed}, {
+			File: "b", Requirements: []string{"R2"}, Outcome: events.Failed,
+		},
 		{File: "c", Requirements: []string{"R4", "R5"}, Outcome: events.Skipped}, {File: "left out", Requirements: []string{"R3"}},
 	}
 	traced := Trace([]Requirement{{ID: "R9", Listed: true}}, suite, suite[:3])
@@ -82,7 +88,8 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 		case reflect.Struct:
 			for field := range of.Fields() {
 				if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-					if visit(field.Type); !bytes.Contains(manual, []byte("`"+name)) {
+					visit(field.Type)
+					if !bytes.Contains(manual, []byte("`"+name)) {
 						t.Errorf("docs/reports.md lacks %s, of %s", name, of.Name())
 					}
 				}

@@ -42,7 +42,8 @@ type Recorder struct {
 // NewRecorder returns a recorder, which the caller closes.
 func NewRecorder(opts Options) *Recorder {
 	return &Recorder{opts: opts, Report: New(Summary{
-		Version: FormatVersion, Twomachine: version.String(), Started: moment(time.Now()), Shards: opts.Shards, Warnings: []string{}, Scenarios: []Scenario{},
+		Version: FormatVersion, Twomachine: version.String(), Started: moment(time.Now()), Shards: opts.Shards, Warnings: []string{},
+		Scenarios: []Scenario{},
 	})}
 }
 
@@ -86,7 +87,8 @@ func (r *Recorder) Take(event events.Event) {
 func (r *Recorder) startRun(e events.RunStarted) {
 	for _, s := range e.Scenarios {
 		described := Describe(s)[0]
-		if described.Counts.NotRun = e.Rounds; r.opts.Replay != nil {
+		described.Counts.NotRun = e.Rounds
+		if r.opts.Replay != nil {
 			described.Replay = display.Visible(r.opts.Replay(s.File))
 		}
 		r.Scenarios = append(r.Scenarios, described)
@@ -138,7 +140,8 @@ func (r *Recorder) endRound(e events.ScenarioEnded) {
 			r.fail(os.RemoveAll(filepath.Join(r.opts.Dir, filepath.FromSlash(r.folder))))
 		}
 		result.Brief = true
-		result.Lab, result.Phases, result.Faults, result.Model, result.Warnings, result.Diagnostics, result.Files = nil, nil, nil, nil, nil, nil, nil
+		result.Lab, result.Phases, result.Faults, result.Model, result.Warnings, result.Diagnostics, result.Files = nil, nil,
+			nil, nil, nil, nil, nil
 	}
 	r.Add(result)
 }

@@ -48,7 +48,8 @@ func (r *Report) fail(err error) {
 func (r *Report) Add(result *Result) {
 	from := r.stored.Text().Len()
 	err := json.NewEncoder(r.stored).Encode(storedResult{result, result.OtherReason})
-	if r.fail(err); err == nil {
+	r.fail(err)
+	if err == nil {
 		r.places[result.Scenario] = append(r.places[result.Scenario], place{from, r.stored.Text().Len()})
 	}
 }
@@ -63,7 +64,8 @@ func (r *Report) Results(scenario int) iter.Seq[*Result] {
 				err = json.Unmarshal([]byte(text), &stored)
 			}
 			stored.Result.OtherReason = stored.Other
-			if r.fail(err); err != nil || !yield(stored.Result) {
+			r.fail(err)
+			if err != nil || !yield(stored.Result) {
 				return
 			}
 		}

@@ -62,17 +62,22 @@ func parseRequirements(file, text string) (listed []Requirement, _ error) {
 		switch at := (topology.Pos{File: file, Line: row.line, Column: 1}); {
 		case len(problems) >= 100, r.ID+r.Text == "", len(listed) == 0 && heading.MatchString(r.ID):
 		case r.ID == "":
-			problems = append(problems, topology.Problem{Pos: at, Message: "the line has no id", Fix: "begin it with the id, or with # for a comment"})
+			problems = append(problems, topology.Problem{
+				Pos: at, Message: "the line has no id", Fix: "begin it with the id, or with # for a comment",
+			})
 		case lines[r.ID] > 0:
 			problems = append(problems, topology.Problem{
-				Pos: at, Message: fmt.Sprintf("%.100q is listed on line %d already", r.ID, lines[r.ID]), Fix: "list it once; an id with spaces in it ends with a colon",
+				Pos: at, Message: fmt.Sprintf("%.100q is listed on line %d already", r.ID, lines[r.ID]),
+				Fix: "list it once; an id with spaces in it ends with a colon",
 			})
 		default:
 			lines[r.ID], listed = row.line, append(listed, r)
 		}
 	}
 	if len(listed)+len(problems) == 0 {
-		problems = append(problems, topology.Problem{Pos: topology.Pos{File: file, Line: 1}, Message: "it lists no requirement", Fix: "write one on each line, as ID: TEXT"})
+		problems = append(problems, topology.Problem{
+			Pos: topology.Pos{File: file, Line: 1}, Message: "it lists no requirement", Fix: "write one on each line, as ID: TEXT",
+		})
 	}
 	return listed, problems.Err()
 }
@@ -109,7 +114,11 @@ func sheetRows(file, text string) (rows []row, _ topology.Problems) {
 	for {
 		cells, err := r.Read()
 		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			return nil, topology.Problems{{Pos: topology.Pos{File: file, Line: bad.StartLine}, Message: bad.Err.Error(), Fix: `quote a whole cell, and write a " within it twice`}}
+			return nil, topology.Problems{
+				{
+					Pos: topology.Pos{File: file, Line: bad.StartLine}, Message: bad.Err.Error(), Fix: `quote a whole cell, and write a " within it twice`,
+				},
+			}
 		} else if err != nil {
 			return rows, nil
 		}

@@ -51,7 +51,10 @@ func (r *Result) take(event events.Event) {
 }
 
 func (r *Result) addStep(e events.StepEnded) {
-	step := Step{Line: e.Line, Text: e.Text, Machine: e.Machine, Outcome: cmp.Or(e.Outcome, events.Passed), At: seconds(e.At), Seconds: seconds(e.Took), Output: textsOf(e.Output)}
+	step := Step{
+		Line: e.Line, Text: e.Text, Machine: e.Machine, Outcome: cmp.Or(e.Outcome, events.Passed), At: seconds(e.At), Seconds: seconds(e.Took),
+		Output: textsOf(e.Output),
+	}
 	phase := &r.Phases[len(r.Phases)-1]
 	if screen := (events.Text{Name: "the screen", Body: e.Screen, Screen: true}); e.Screen != "" && !phase.endsWith(screen) {
 		step.Output = append(step.Output, screen)

@@ -32,7 +32,8 @@ func Trace(given []Requirement, suite, ran []Scenario) []Requirement {
 	}
 	slices.SortFunc(all[len(given):], func(a, b Requirement) int { return strings.Compare(padNumbers(a.ID), padNumbers(b.ID)) })
 	for i, r := range all {
-		if all[i].Outcome = events.Uncovered; len(r.Scenarios) > 0 {
+		all[i].Outcome = events.Uncovered
+		if len(r.Scenarios) > 0 {
 			all[i].Outcome = slices.MinFunc(r.Scenarios, func(a, b Traced) int { return Compare(a.Outcome, b.Outcome) }).Outcome
 		}
 	}

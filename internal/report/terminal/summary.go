@@ -28,7 +28,8 @@ func (t *terminal) count(o events.Outcome) int {
 		s = &tally{file: t.scenario.File, outcomes: map[events.Outcome]int{}, rounds: map[string][]string{}}
 		t.tallies[t.scenario.Index] = s
 	}
-	if s.outcomes[o]++; o == events.Failed {
+	s.outcomes[o]++
+	if o == events.Failed {
 		if s.rounds[t.failedAt] == nil {
 			s.places = append(s.places, t.failedAt)
 		}
@@ -84,7 +85,8 @@ func (t *terminal) sumUp(s *tally) {
 		}
 		return
 	}
-	t.printf("%s: %s", s.file, wording.Tally(s.outcomes[events.Failed], s.outcomes[events.Passed], strings.Join(describeOutcomes(s.outcomes, undecided...), ", ")))
+	t.printf("%s: %s", s.file, wording.Tally(s.outcomes[events.Failed], s.outcomes[events.Passed],
+		strings.Join(describeOutcomes(s.outcomes, undecided...), ", ")))
 	for _, at := range s.places {
 		const most = 10
 		rounds := s.rounds[at]

@@ -84,7 +84,8 @@ func (t *terminal) round() string {
 }
 
 func (t *terminal) startScenario(e events.ScenarioStarted) {
-	if t.scenario, t.failedAt = e, e.File; t.run.Rounds > 1 && !t.Verbose {
+	t.scenario, t.failedAt = e, e.File
+	if t.run.Rounds > 1 && !t.Verbose {
 		t.folded = new(strings.Builder)
 	}
 	t.printf("%s%s", strings.TrimSuffix(e.File+": "+e.Title, ": "), t.round())

@@ -31,7 +31,10 @@ var passing = []events.Event{
 	events.Progress{Text: "building ./cmd/app"},
 	events.Warning{Text: "compose.yaml:4:5: restart is ignored"},
 	events.ScenarioStarted{File: "a.txtar", Title: "it is sent"},
-	events.LabReady{Machines: []events.Machine{{Name: "surface"}, {Name: "engine"}}, Proved: []events.PrivatePath{{Machine: "engine", Path: "/opt/home"}}, Took: 800 * ms},
+	events.LabReady{
+		Machines: []events.Machine{{Name: "surface"}, {Name: "engine"}},
+		Proved:   []events.PrivatePath{{Machine: "engine", Path: "/opt/home"}}, Took: 800 * ms,
+	},
 	events.PhaseStarted{},
 	events.StepEnded{Line: 2, Text: "timeout 5s"},
 	events.PhaseStarted{Title: "When it is sent"},

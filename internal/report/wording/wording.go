@@ -8,7 +8,8 @@ import (
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
-// Tally describes the rounds of a scenario, as in "failed 3 of 40". others describes the rounds that neither passed nor failed, which do not count towards the total.
+// Tally describes the rounds of a scenario, as in "failed 3 of 40". others describes the rounds that neither
+// passed nor failed, which do not count towards the total.
 func Tally(failed, passed int, others string) string {
 	if failed+passed == 0 {
 		return others

@@ -51,7 +51,8 @@ func (d *Diagnostics) listProcesses(ctx context.Context) []string {
 	for i, m := range all {
 		wg.Go(func() {
 			processes, err := m.Processes(ctx)
-			if lists[i] = DescribeProcesses(processes); err != nil {
+			lists[i] = DescribeProcesses(processes)
+			if err != nil {
 				lists[i] = "not known: " + err.Error() + "\n"
 			}
 		})

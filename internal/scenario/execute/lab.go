@@ -13,7 +13,9 @@ func (r *Run) describeLab() events.LabReady {
 	t := r.Scenario.Topology
 	ready := events.LabReady{Shared: t.Layout == topology.Same, Took: time.Since(r.Began)}
 	for _, m := range t.Machines {
-		described := events.Machine{Name: m.Name, Role: string(cmp.Or(m.Role, topology.Service)), User: r.Lab.Machine(m.Name).User(), SSH: t.Logins(m.Name)}
+		described := events.Machine{
+			Name: m.Name, Role: string(cmp.Or(m.Role, topology.Service)), User: r.Lab.Machine(m.Name).User(), SSH: t.Logins(m.Name),
+		}
 		for _, a := range t.Attachments(m.Name) {
 			described.Networks = append(described.Networks, a.Network)
 		}

@@ -67,7 +67,9 @@ func load(ctx context.Context, file string, opts compose.Options, name string, f
 	return v
 }
 
-func loadTrait(ctx context.Context, file string, opts compose.Options, base *topology.Topology, role topology.Role, trait topology.Trait) *variant {
+func loadTrait(
+	ctx context.Context, file string, opts compose.Options, base *topology.Topology, role topology.Role, trait topology.Trait,
+) *variant {
 	name := fmt.Sprintf("%s=%s", role, trait)
 	var flags []string
 	opts.Traits = slices.Clone(opts.Traits)

@@ -50,7 +50,8 @@ func (e *Exploration) Table(flags []string) string {
 				breaking = append(breaking, v.name)
 			}
 			replay := shell.Join(slices.Concat([]string{"twomachine", "run"}, flags, v.flags, []string{s.File}))
-			fmt.Fprintf(&b, "%s: %s\n  %s\n  replay: %s\n\n", v.name, v.result.Outcome.Label(), strings.ReplaceAll(v.result.Reason(), "\n", "\n  "), replay)
+			fmt.Fprintf(&b, "%s: %s\n  %s\n  replay: %s\n\n", v.name, v.result.Outcome.Label(),
+				strings.ReplaceAll(v.result.Reason(), "\n", "\n  "), replay)
 		}
 	}
 	return b.String() + e.verdict(breaking) + "\n"

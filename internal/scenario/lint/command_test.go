@@ -25,7 +25,8 @@ func aShellTakes(t *testing.T, line string) bool {
 func TestLinesThatNoShellTakesAreRefused(t *testing.T) {
 	for _, line := range []string{
 		"if true; then echo x", "for i in 1 2; do echo $i", "echo a |", "a && ", "(a", "a)", "{ a }", "echo $(a", "case a in", "a ;; b", "fi",
-		"a > ", "| a", "if [[ a ]]; then b", "while true; echo; done", "echo ${a", "echo 'a", "echo `a", "if [ ${a} = `b` ]; then", "echo $((1 + 2)); done", "a &; b",
+		"a > ", "| a", "if [[ a ]]; then b", "while true; echo; done", "echo ${a", "echo 'a", "echo `a", "if [ ${a} = `b` ]; then",
+		"echo $((1 + 2)); done", "a &; b",
 	} {
 		if lint.ParseCommand(line).Refusal == nil || aShellTakes(t, line) {
 			t.Errorf("%s is taken", line)
@@ -36,9 +37,11 @@ func TestLinesThatNoShellTakesAreRefused(t *testing.T) {
 // Real shells are the judges: nothing that one of them takes may be refused.
 func TestNoLineIsRefusedThatAShellTakes(t *testing.T) {
 	lines := []string{
-		"cat <<EOF", "cat <<<a", "diff <(a) <(b)", "[[ a == b ]]", "a=(1 2)", "((a); b)", "echo $((a); b)", "! ! true", "!", `echo a\`, "echo ${}",
+		"cat <<EOF", "cat <<<a", "diff <(a) <(b)", "[[ a == b ]]", "a=(1 2)", "((a); b)", "echo $((a); b)", "! ! true", "!",
+		`echo a\`, "echo ${}",
 		"echo $((1 +))", "echo `if`", "f() echo a", "function f { a; }", "a &>b", "a |& b", "echo ${a/b/c} ${a:1} ${!a} ${a@Q}", "a[b c", "time",
-		"for ((i=0;i<2;i++)); do :; done", "coproc a", "echo $'a\\'b'", "select a in b; do :; done", "a-b() { :; }", "for 1 in a; do :; done", "let",
+		"for ((i=0;i<2;i++)); do :; done", "coproc a", "echo $'a\\'b'", "select a in b; do :; done", "a-b() { :; }",
+		"for 1 in a; do :; done", "let",
 		"[[ a", "function", ">f while",
 	}
 	pieces := strings.Fields("a a a b=1 if then else fi for in do done while case esac ;; ; ; & && || | ( ) { } [ ] [[ ]] ! < > >> 2>&1 <<E " +

@@ -11,7 +11,8 @@ import (
 // it must match all of the text.
 func MatchesAnyOutput(expr string, whole bool) bool {
 	unlikely := []string{"", "\x01☃\n", "q 7\n\x02\n"}
-	if expr = "(?m:" + expr + ")"; whole {
+	expr = "(?m:" + expr + ")"
+	if whole {
 		expr = `\A` + expr + `\z`
 	}
 	re, err := regexp.Compile(expr)

@@ -35,10 +35,12 @@ var (
 	// mention matches a name that is not a reference, as in NAME=1, for NAME and read NAME.
 	mention = regexp.MustCompile(`(?:^|[^\w${#])([A-Za-z_]\w*)`)
 
-	shells       = []string{"ssh", "sh", "bash", "dash", "ash", "zsh", "su"}
-	filters      = []string{"grep", "egrep", "fgrep", "sed", "awk", "perl", "jq"}
-	textTools    = append([]string{"echo", "printf", "test", "["}, filters...)
-	setters      = []string{"read", "getopts", "export", "local", "readonly", "declare", "typeset", "unset", "mapfile", "readarray", "let", "env"}
+	shells    = []string{"ssh", "sh", "bash", "dash", "ash", "zsh", "su"}
+	filters   = []string{"grep", "egrep", "fgrep", "sed", "awk", "perl", "jq"}
+	textTools = append([]string{"echo", "printf", "test", "["}, filters...)
+	setters   = []string{
+		"read", "getopts", "export", "local", "readonly", "declare", "typeset", "unset", "mapfile", "readarray", "let", "env",
+	}
 	readsOthers  = []string{".", "source", "eval"}
 	expandsLater = []string{"eval", "trap", "alias"}
 )

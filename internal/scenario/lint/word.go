@@ -30,7 +30,8 @@ func only(typed string, ways ...byte) string {
 			quote = b
 			continue
 		case quote != singleQuoted && b == '\\' && i+1 < len(typed):
-			if i++; quote == bare {
+			i++
+			if quote == bare {
 				way = backslashed
 			} else if typed[i] == '$' {
 				continue

@@ -15,7 +15,8 @@ func FolderNames(scenarios []*execute.Scenario) (names []string) {
 	for _, s := range scenarios {
 		name := strings.TrimSuffix(filepath.Base(s.File), discover.Extension)
 		for key := strings.ToLower(name); ; key = strings.ToLower(name) {
-			if uses[key]++; uses[key] == 1 && filepath.IsLocal(name) && name != "." {
+			uses[key]++
+			if uses[key] == 1 && filepath.IsLocal(name) && name != "." {
 				break
 			}
 			name = fmt.Sprintf("%s-%d", name, uses[key])

@@ -10,7 +10,9 @@ import (
 func TestAScenarioGoesToADaemonThatCanRunIt(t *testing.T) {
 	needy, plain, hopeless := &execute.Scenario{}, &execute.Scenario{}, &execute.Scenario{}
 	noImage, lost := errors.New("no image"), errors.New("lost")
-	poor, rich := &host{cannotRun: map[*execute.Scenario]error{needy: noImage, hopeless: noImage}}, &host{cannotRun: map[*execute.Scenario]error{hopeless: noImage}}
+	poor, rich := &host{cannotRun: map[*execute.Scenario]error{needy: noImage, hopeless: noImage}}, &host{
+		cannotRun: map[*execute.Scenario]error{hopeless: noImage},
+	}
 	q := newQueue([]*host{poor, rich}, []*execute.Scenario{needy, plain, hopeless}, 1)
 	takes := func(h *host, want *execute.Scenario, cannotRun error) task {
 		t.Helper()

@@ -83,7 +83,8 @@ func (p *Parser) unpack(inline []InlineFile) error {
 		case m.isForMachine():
 			continue
 		case !filepath.IsLocal(m.Name) || strings.HasSuffix(m.Name, "/") || path.Clean(m.Name) == ".":
-			p.Report(p.posAt(m.Line, nameColumn), "use a relative file name with no .., or MACHINE:PATH for a file on a machine", "%q is not a name that can be unpacked", m.Name)
+			p.Report(p.posAt(m.Line, nameColumn), "use a relative file name with no .., or MACHINE:PATH for a file on a machine",
+				"%q is not a name that can be unpacked", m.Name)
 			continue
 		case !p.claim(names, path.Clean(m.Name), m):
 			continue

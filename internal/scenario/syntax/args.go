@@ -118,7 +118,8 @@ func (a *Args) Options(flags []string, valued ...string) map[string]Word {
 				found[name] = value
 			}
 		case len(name) > 1 && name[0] == '-' && len(a.Words) > 0:
-			a.Report(w.Pos, hint.Choose(name, slices.Concat(flags, valued))+" (-- ends the options)", "%s has no option %s", a.Step.Verb.Name, Quote(name))
+			a.Report(w.Pos, hint.Choose(name, slices.Concat(flags, valued))+" (-- ends the options)", "%s has no option %s",
+				a.Step.Verb.Name, Quote(name))
 			a.Misused = true
 		default:
 			rest = append(rest, w)

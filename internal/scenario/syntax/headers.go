@@ -48,7 +48,8 @@ func (p *Parser) parseScript(script string) {
 			p.Report(c.Pos(), "split it into several scenarios", "the scenario has more than the limit of %d steps", maxSteps)
 			return
 		default:
-			if steps++; steps == 1 && phase == nil {
+			steps++
+			if steps == 1 && phase == nil {
 				phase = new("")
 			}
 			st := c.parseStep()

@@ -110,7 +110,9 @@ func (p *Parser) Report(at topology.Pos, fix, format string, values ...any) {
 	case n < MaxProblems:
 		p.problems = append(p.problems, topology.Problem{Pos: at, Message: fmt.Sprintf(format, values...), Fix: fix})
 	case n == MaxProblems:
-		p.problems = append(p.problems, topology.Problem{Pos: at, Message: "too many problems to list", Fix: "check that this file is a scenario"})
+		p.problems = append(p.problems, topology.Problem{
+			Pos: at, Message: "too many problems to list", Fix: "check that this file is a scenario",
+		})
 	}
 }
 

@@ -184,7 +184,8 @@ func (c *Cursor) variable(w *wordBuilder) bool {
 		c.Report(c.Pos(), "write $NAME or ${NAME}, or use single quotes for the text itself", "${ is not followed by a name and }")
 		return false
 	case strings.HasPrefix(c.Rest(), "$("):
-		c.Report(c.Pos(), "run the command as a step and capture its output, or use single quotes for the text itself", "a verb's arguments cannot run a command")
+		c.Report(c.Pos(), "run the command as a step and capture its output, or use single quotes for the text itself",
+			"a verb's arguments cannot run a command")
 		return false
 	default:
 		w.text.WriteByte('$')

@@ -87,7 +87,8 @@ func (s *artifactStore) keep(file artifact) error {
 	}
 	r.Out.EmitUnmasked(events.ArtifactKept{From: r.Out.Mask(file.from), Path: dest})
 	if len(overwritten) > 0 {
-		r.Out.Emit(events.Warning{Text: fmt.Sprintf("a secret was overwritten in %s, which is not text; its length is kept, but a checksum in it may now be wrong",
+		r.Out.Emit(events.Warning{Text: fmt.Sprintf("a secret was overwritten in %s, which is not text; its length is kept, but a "+
+			"checksum in it may now be wrong",
 			strings.Join(overwritten[:min(len(overwritten), 10)], ", "))})
 	}
 	return nil
@@ -95,7 +96,8 @@ func (s *artifactStore) keep(file artifact) error {
 
 // portable escapes the characters that GitHub refuses in the name of an uploaded file. One such name would make
 // the upload of the whole report fail.
-var portable = strings.NewReplacer(`"`, "%22", ":", "%3A", "<", "%3C", ">", "%3E", "|", "%7C", "*", "%2A", "?", "%3F", "\r", "%0D", "\n", "%0A")
+var portable = strings.NewReplacer(`"`, "%22", ":", "%3A", "<", "%3C", ">", "%3E", "|", "%7C", "*", "%2A", "?", "%3F",
+	"\r", "%0D", "\n", "%0A")
 
 func maskName(f *leak.Finder, name string) string {
 	if masked := portable.Replace(f.Mask(name)); filepath.IsLocal(masked) {
@@ -123,7 +125,8 @@ func copyMasked(f *leak.Finder, from, to string) (overwritten []string, err erro
 			return err
 		}
 		target, err := os.Readlink(name)
-		if target = f.Mask(target); err != nil {
+		target = f.Mask(target)
+		if err != nil {
 			return err
 		}
 		// Tools that upload a report follow links, and would upload files of the host.

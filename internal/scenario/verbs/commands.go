@@ -115,7 +115,8 @@ func (r *run) explainFailure(ctx context.Context, l shellLine, res *result, obs 
 		text = res.stdout.Text()
 	}
 	stderr, _ := text.Slice(0, min(text.Len(), 64<<10)).Load() // output that cannot be read explains nothing
-	refused := res.status != 0 && (!l.posix && expansionError.MatchString(stderr) || syntaxError.MatchString(stderr) && !r.shellAccepts(ctx, l))
+	refused := res.status != 0 && (!l.posix && expansionError.MatchString(stderr) || syntaxError.MatchString(stderr) &&
+		!r.shellAccepts(ctx, l))
 	missing := notFound.FindStringSubmatch(stderr)
 	switch {
 	case refused:
@@ -148,7 +149,8 @@ func (r *run) shellAccepts(ctx context.Context, l shellLine) bool {
 // nothing.
 func (r *run) warnUnlessRan(s *source, res *result) {
 	if res.whyNotRun != "" && !s.examined {
-		r.WarnIfPasses("correct the command; if that is meant, check it with status or stderr", "this step shows nothing, since %s", res.whyNotRun)
+		r.WarnIfPasses("correct the command; if that is meant, check it with status or stderr",
+			"this step shows nothing, since %s", res.whyNotRun)
 	}
 }
 
@@ -228,11 +230,13 @@ func parseStream(name string) func(*args) action {
 func (a *args) checkStream(name string, last *source, check textCheck) {
 	switch {
 	case name == "stderr" && last.terminal:
-		a.Report(a.At, "check stdout, which has all that the job printed", "the job on line %d is on a terminal, which has no separate stderr", last.line)
+		a.Report(a.At, "check stdout, which has all that the job printed",
+			"the job on line %d is on a terminal, which has no separate stderr", last.line)
 	case !check.wantsNothing():
 		last.examined = last.examined || name == "stderr"
 	case slices.Contains(last.redirected, name):
-		a.Warn(a.At, "remove the redirection, or check where it leads", "the command on line %d redirects its %s, so this cannot fail", last.line, name)
+		a.Warn(a.At, "remove the redirection, or check where it leads",
+			"the command on line %d redirects its %s, so this cannot fail", last.line, name)
 	default:
 		a.warnOfUnknowns(last)
 	}
@@ -266,7 +270,8 @@ func parseTimeout(a *args) action {
 // parseSkip takes the reason as prose, in which an apostrophe is no quote.
 func parseSkip(a *args) action {
 	reason := strings.TrimSpace(a.Rest())
-	if n := len(reason); n >= 2 && reason[0] == reason[n-1] && strings.Count(reason, reason[:1]) == 2 && (reason[0] == '"' || reason[0] == '\'') {
+	if n := len(reason); n >= 2 && reason[0] == reason[n-1] && strings.Count(reason, reason[:1]) == 2 &&
+		(reason[0] == '"' || reason[0] == '\'') {
 		reason = reason[1 : n-1]
 	}
 	if reason == "" {

@@ -16,7 +16,8 @@ func TestExecLast(t *testing.T) {
 		}
 	}
 	for _, line := range []string{
-		"a | b", "a &", "a && b &", "! a", "a; exit 3", "A=1", "$command", "trap x EXIT; a", "f() { a; }; f", ". ./env; a", "a & b", "while a; do b; done", "a '",
+		"a | b", "a &", "a && b &", "! a", "a; exit 3", "A=1", "$command", "trap x EXIT; a", "f() { a; }; f", ". ./env; a", "a & b",
+		"while a; do b; done", "a '",
 	} {
 		if got := execLast(line); got != line {
 			t.Errorf("%s became %s", line, got)
@@ -30,7 +31,8 @@ func FuzzExecLast(f *testing.F) {
 	f.Add("a <<E; \\\nb\nx\nE")
 	f.Fuzz(func(t *testing.T, line string) {
 		got := execLast(line)
-		if got != line && len(got) != len(line)+len("exec ") || strings.ReplaceAll(got, "exec ", "") != strings.ReplaceAll(line, "exec ", "") || execLast(got) != got {
+		if got != line && len(got) != len(line)+len("exec ") || strings.ReplaceAll(got, "exec ", "") != strings.ReplaceAll(line, "exec ", "") ||
+			execLast(got) != got {
 			t.Errorf("%q became %q, and then %q", line, got, execLast(got))
 		}
 	})

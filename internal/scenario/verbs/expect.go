@@ -22,7 +22,8 @@ func parseExpect(a *args) action {
 		a.warnOfUnknowns(known.source)
 	}
 	if check.absent && !a.Step.Eventually && known.lastInput > 0 && known.lastInput == len(a.Scenario.Steps) {
-		a.Warn(a.At, "first expect something that it prints in response", "this looks only once, before %s has had time to answer the last step", name)
+		a.Warn(a.At, "first expect something that it prints in response",
+			"this looks only once, before %s has had time to answer the last step", name)
 	}
 	return func(ctx context.Context, r *run) (observation, error) {
 		m, err := check.matcher(r)
@@ -90,7 +91,8 @@ func (j *job) look(ctx context.Context, m matcher) (observation, error) {
 	if found == wanted && m.count != 0 {
 		j.matched = matched
 	} else if found == 0 {
-		if obs.Saw = "no match"; j.matched != [2]int64{} {
+		obs.Saw = "no match"
+		if j.matched != [2]int64{} {
 			obs.Saw += " past the last one"
 		}
 	}

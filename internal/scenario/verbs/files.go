@@ -19,7 +19,8 @@ import (
 // placeFiles puts the scenario's files on their machines.
 func (r *run) placeFiles(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	if group.SetLimit(16); r.Scenario.Topology.Layout == topology.Same {
+	group.SetLimit(16)
+	if r.Scenario.Topology.Layout == topology.Same {
 		group.SetLimit(1) // of two files at one path, the later wins
 	}
 	for _, f := range r.Scenario.MachineFiles {
@@ -68,9 +69,11 @@ func parseOnly(a *args) action {
 			return obs, err
 		}
 		if !obs.Holds && r.Step.Negated {
-			r.WarnIfPasses("write ! exists if that is meant", "%s does not exist, so this does not show that another machine has it too", obs.Subject)
+			r.WarnIfPasses("write ! exists if that is meant",
+				"%s does not exist, so this does not show that another machine has it too", obs.Subject)
 		}
-		if obs.Predicate = "exist there and nowhere else"; err != nil || !obs.Holds {
+		obs.Predicate = "exist there and nowhere else"
+		if err != nil || !obs.Holds {
 			return obs, err
 		}
 		own, name, _, _ := at.find(r) // exists has just resolved the same path

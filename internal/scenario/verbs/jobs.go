@@ -49,7 +49,8 @@ func (a *args) newJob() string {
 		return ""
 	}
 	if old := a.program.jobs[name]; old != nil && !old.awaited {
-		a.Report(at, "choose another name, or wait for that one first", "the job %s was started on line %d, and has not been waited for", name, old.line)
+		a.Report(at, "choose another name, or wait for that one first",
+			"the job %s was started on line %d, and has not been waited for", name, old.line)
 	}
 	return a.Next()
 }

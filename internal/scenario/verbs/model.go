@@ -149,7 +149,9 @@ func parseModelCount(predicate, thing string, count func(*machines.Model, contex
 				return observation{}, err
 			}
 			got, err := count(r.Lab.Model(), ctx)
-			return observation{Holds: got == want, Subject: "the model", Predicate: predicate + " " + display.Count(want, thing), Saw: display.Count(got, thing)}, err
+			return observation{
+				Holds: got == want, Subject: "the model", Predicate: predicate + " " + display.Count(want, thing), Saw: display.Count(got, thing),
+			}, err
 		}
 	}
 }
@@ -202,7 +204,9 @@ func (r *run) reportModel(ctx context.Context) {
 	counts, _ := r.Lab.Model().Counts(ctx) // the call above has just succeeded
 	used := events.ModelUsed{Requests: counts.Turns, Side: counts.Side, Refused: refused(counts)}
 	for _, req := range requests {
-		described := events.Request{Number: req.Number, Size: req.Size, Status: req.Status, Matched: req.Matched, From: r.sender(req.Client), At: req.Arrived.Sub(r.Began)}
+		described := events.Request{
+			Number: req.Number, Size: req.Size, Status: req.Status, Matched: req.Matched, From: r.sender(req.Client), At: req.Arrived.Sub(r.Began),
+		}
 		if !req.Matched {
 			used.Unmatched = append(used.Unmatched, described)
 		}

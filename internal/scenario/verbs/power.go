@@ -26,7 +26,8 @@ func parsePower(act func(*machines.Machine, context.Context) error, to state, fr
 				if now != to {
 					fix = "thaw follows freeze, and boot follows crash"
 				}
-				a.Report(a.At, fix, "cannot %s %s, which %s at this step", a.Step.Verb.Name, name, []string{"is running", "is frozen", "has crashed"}[now])
+				a.Report(a.At, fix, "cannot %s %s, which %s at this step", a.Step.Verb.Name, name,
+					[]string{"is running", "is frozen", "has crashed"}[now])
 			}
 			a.program.states[name] = to
 		}

@@ -50,7 +50,9 @@ func parseRunning(a *args) action {
 		found := slices.DeleteFunc(slices.Clone(all), func(proc machines.Process) bool {
 			return wanted == "" && !proc.Caused || wanted != "" && !slices.Contains(proc.Names, wanted)
 		})
-		obs := observation{Holds: len(found) > 0, Subject: machine, Predicate: "be running anything that the scenario caused", Saw: "no such process"}
+		obs := observation{
+			Holds: len(found) > 0, Subject: machine, Predicate: "be running anything that the scenario caused", Saw: "no such process",
+		}
 		if wanted != "" {
 			obs.Predicate = "be running " + syntax.Quote(wanted)
 		}

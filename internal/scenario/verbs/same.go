@@ -62,7 +62,9 @@ func parseSame(a *args) action {
 			return observation{}, err
 		}
 		differences, changed := compareTrees(left, right)
-		obs := observation{Holds: len(differences) == 0, Subject: left.shown + " and " + right.shown, Predicate: "be the same", Saw: "no difference"}
+		obs := observation{
+			Holds: len(differences) == 0, Subject: left.shown + " and " + right.shown, Predicate: "be the same", Saw: "no difference",
+		}
 		if obs.Holds {
 			return obs, nil
 		}

@@ -71,7 +71,8 @@ func checkStep(t *testing.T, ended events.StepEnded, following []string) {
 		if !found {
 			break
 		}
-		if wanted++; !strings.Contains(got, want) {
+		wanted++
+		if !strings.Contains(got, want) {
 			t.Errorf("line %d: %s\nwant: %s\n got: %s", ended.Line, ended.Text, want, got)
 		}
 	}

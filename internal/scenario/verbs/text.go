@@ -37,7 +37,8 @@ func (a *args) textCheck(options map[string]syntax.Word) textCheck {
 	_, t.re = options["-re"]
 	_, t.exact = options["-exact"]
 	if n, given := options["-count"]; given {
-		if t.count = a.integer(n, 0, unbounded); t.exact {
+		t.count = a.integer(n, 0, unbounded)
+		if t.exact {
 			a.Report(n.Pos, "use one of the two", "-count and -exact cannot go together")
 		}
 	}

@@ -40,7 +40,8 @@ func (r *run) expand(w syntax.Word) string { return w.Expand(r.variable) }
 func checkFits(c machines.Command) error {
 	for _, text := range slices.Concat(c.Env, c.Args, []string{c.Line}) {
 		if len(text) >= maxArgument {
-			return fmt.Errorf("a command cannot be given %s in its variables or in one argument, as Linux takes less than %s; pass it in a file", spool.Size(int64(len(text))), spool.Size(maxArgument))
+			return fmt.Errorf("a command cannot be given %s in its variables or in one argument, as Linux takes less than %s; pass it in a file",
+				spool.Size(int64(len(text))), spool.Size(maxArgument))
 		}
 	}
 	return nil

@@ -58,7 +58,8 @@ func describeLookup(l machines.Lookup) string {
 func (w *pathWatch) lookupText(stray []machines.Lookup) events.Text {
 	var b strings.Builder
 	for _, l := range stray {
-		if b.WriteString(describeLookup(l) + "\n"); l.Step != "" {
+		b.WriteString(describeLookup(l) + "\n")
+		if l.Step != "" {
 			b.WriteString("  from " + l.Step + "\n")
 		}
 	}

@@ -13,7 +13,8 @@ import (
 // line or be refused by XML, and bytes that are not UTF-8.
 func Visible(text string) string {
 	var b strings.Builder
-	for text = strings.ReplaceAll(text, "\r\n", "\n"); text != ""; {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)
 		switch {
 		case r == '\n', r == '\t':
@@ -30,7 +31,8 @@ func Visible(text string) string {
 	return b.String()
 }
 
-// CI runners treat some log lines as commands. GitHub does so for lines that begin with ::NAME. GitHub, Azure and TeamCity do so for lines that contain ##[ or a similar marker.
+// CI runners treat some log lines as commands. GitHub does so for lines that begin with ::NAME. GitHub, Azure and
+// TeamCity do so for lines that contain ##[ or a similar marker.
 var (
 	leadingCommand = regexp.MustCompile(`(?m)^([\s\p{Z}]*):(:[A-Za-z][^\n]*::)`)
 	hashCommand    = regexp.MustCompile(`##(vso|teamcity)?\[`)
