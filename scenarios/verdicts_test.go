@@ -35,8 +35,8 @@ func TestAWarningAtRunTimeFailsOnlyAStrictRun(t *testing.T) {
 	}
 }
 
+// This test does not run in parallel, because the moment at which start returns depends on timing.
 func TestStartReturnsOnceItsProgramRuns(t *testing.T) {
-	t.Parallel()
 	const round = `start j surface$ sleep 100
 running surface sleep
 kill surface sleep

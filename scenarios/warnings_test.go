@@ -51,7 +51,7 @@ func TestWhatCouldBeMeantIsWarnedOf(t *testing.T) {
 		"Then model requests 1" + next:                                    "not run as a step",
 		"start j engine$ cat / When wait j / wait j":                      "not run as a step",
 		"When I run surface$ false" + next:                                "s.txtar:2:12: a heading is only a title, so this is not run as a command",
-		"When surfce$ false" + next:                                       "not run as a command",
+		"When surfacr$ false" + next:                                      "not run as a command",
 		"Given Watch: paths" + next:                                       "not read as a header",
 		"Then it works":                                                   "s.txtar:2:1: no step follows this heading",
 		"Then it works / When it goes on" + next:                          "s.txtar:2:1: no step follows",

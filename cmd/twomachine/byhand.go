@@ -12,8 +12,8 @@ import (
 
 // byHand returns the commands that start a lab, work in it and end it.
 func byHand() []*cobra.Command {
-	return append([]*cobra.Command{newUp(), newPs(), newExec(), newCp(), newLogs(), newLink(), newSSHConfig(), newSSHProxy(),
-		newDown()}, powerCommands()...)
+	commands := []*cobra.Command{newUp(), newPs(), newExec(), newCp(), newLogs(), newLink(), newSSHConfig(), newSSHProxy(), newDown()}
+	return append(commands, powerCommands()...)
 }
 
 func newDown() *cobra.Command {

@@ -34,8 +34,8 @@ requirement to its scenarios. It checks the files, and needs no daemon.`,
 				return err
 			}
 			if len(ran) > 0 && !s.hasAnyOf(ran) {
-				cmd.PrintErrln(display.Plain(fmt.Sprintf("warning: %s has no result for any of these files, but for such as %s; list "+
-					"from the folder that the run was started in", results, ran[0].File)))
+				cmd.PrintErrln(display.Plain(fmt.Sprintf("warning: %s has no result for any of these files, but for such as %s; "+
+					"list from the folder that the run was started in", results, ran[0].File)))
 			}
 			return s.judgeCoverage(cmd.ErrOrStderr())
 		},

@@ -9,14 +9,14 @@ import (
 
 func TestStrictMakesErrorsOfAScenariosWarnings(t *testing.T) {
 	t.Parallel()
-	const doubt = "s.txtar:2:6: a heading is only a title"
+	const warning = "s.txtar:2:6: a heading is only a title"
 	dir := folder(t, "s.txtar", "skip for now\nThen status 0\nsurface$ true\n")
 	for _, command := range []string{"run", "check"} {
-		contains(t, exits(t, 0, dir, noDaemon, command, "s.txtar"), "warning: "+doubt)
+		contains(t, exits(t, 0, dir, noDaemon, command, "s.txtar"), "warning: "+warning)
 	}
 	for _, command := range []string{"run", "check", "explore"} {
 		out := exits(t, 2, dir, noDaemon, command, "--strict", "s.txtar")
-		if strings.Count(out, doubt) != 1 || strings.Contains(out, "warning") {
+		if strings.Count(out, warning) != 1 || strings.Contains(out, "warning") {
 			t.Errorf("%s said:\n%s", command, out)
 		}
 	}

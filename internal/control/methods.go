@@ -111,7 +111,7 @@ type powerRequest struct {
 // A method is a [wire.Method] whose errors keep what decides an exit code.
 type method[Request, Reply any] string
 
-type answer[Reply any] struct {
+type response[Reply any] struct {
 	Reply       Reply
 	Problems    topology.Problems
 	Unavailable string
@@ -127,7 +127,7 @@ func (m method[Request, Reply]) call(ctx context.Context, conn ssh.Conn, req Req
 }
 
 func (m method[Request, Reply]) stream(ctx context.Context, conn ssh.Conn, req Request, in io.Reader, out io.Writer) (Reply, error) {
-	a, err := wire.Method[Request, answer[Reply]](m).Stream(ctx, conn, req, in, out)
+	a, err := wire.Method[Request, response[Reply]](m).Stream(ctx, conn, req, in, out)
 	switch _, answered := errors.AsType[*wire.Error](err); {
 	case err != nil && !answered && ctx.Err() == nil:
 		err = fmt.Errorf("the lab ended, or its owner stopped answering: %w", err)
@@ -140,14 +140,15 @@ func (m method[Request, Reply]) stream(ctx context.Context, conn ssh.Conn, req R
 }
 
 func (m method[Request, Reply]) handle(h wire.Handlers, f func(context.Context, Request, io.ReadWriter) (Reply, error)) {
-	wire.Method[Request, answer[Reply]](m).HandleStream(h, func(ctx context.Context, req Request, data io.ReadWriter) (answer[Reply], error) {
-		reply, err := f(ctx, req, data)
-		if problems, bad := errors.AsType[topology.Problems](err); bad {
-			return answer[Reply]{Problems: problems}, nil
-		}
-		if errors.Is(err, machines.ErrUnavailable) {
-			return answer[Reply]{Unavailable: err.Error()}, nil
-		}
-		return answer[Reply]{Reply: reply}, err
-	})
+	wire.Method[Request, response[Reply]](m).HandleStream(h,
+		func(ctx context.Context, req Request, data io.ReadWriter) (response[Reply], error) {
+			reply, err := f(ctx, req, data)
+			if problems, bad := errors.AsType[topology.Problems](err); bad {
+				return response[Reply]{Problems: problems}, nil
+			}
+			if errors.Is(err, machines.ErrUnavailable) {
+				return response[Reply]{Unavailable: err.Error()}, nil
+			}
+			return response[Reply]{Reply: reply}, err
+		})
 }

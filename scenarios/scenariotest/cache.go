@@ -13,7 +13,7 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// trackInputs has go test told of the files that are loaded from now on. Call it before anything else.
+// trackInputs tells go test about the files that are loaded from now on. Call it before anything else.
 func trackInputs(t testing.TB) {
 	if logFile := flag.Lookup("test.testlogfile"); logFile != nil {
 		testcache.Begin(logFile.Value.String())

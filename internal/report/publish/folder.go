@@ -47,12 +47,10 @@ func Check(dir string) error {
 		err = pathErr.Err
 	}
 	if err != nil {
-		return topology.Problems{
-			{
-				Message: fmt.Sprintf("cannot write reports in %s: %v", dir, err),
-				Fix:     "give --report or ReportDir a folder that you can write or create",
-			},
-		}
+		return topology.Problems{{
+			Message: fmt.Sprintf("cannot write reports in %s: %v", dir, err),
+			Fix:     "give --report or ReportDir a folder that you can write or create",
+		}}
 	}
 	return nil
 }

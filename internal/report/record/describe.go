@@ -79,9 +79,8 @@ func (s Scenario) Verdict() string {
 	if c.Total() <= 1 {
 		return s.Outcome.Label()
 	}
-	return wording.Tally(c.Failed, c.Passed, Counts{
-		Skipped: c.Skipped, Unavailable: c.Unavailable, Interrupted: c.Interrupted, NotRun: c.NotRun,
-	}.others())
+	undecided := Counts{Skipped: c.Skipped, Unavailable: c.Unavailable, Interrupted: c.Interrupted, NotRun: c.NotRun}
+	return wording.Tally(c.Failed, c.Passed, undecided.others())
 }
 
 func (c Counts) others() string {

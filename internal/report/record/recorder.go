@@ -140,8 +140,8 @@ func (r *Recorder) endRound(e events.ScenarioEnded) {
 			r.fail(os.RemoveAll(filepath.Join(r.opts.Dir, filepath.FromSlash(r.folder))))
 		}
 		result.Brief = true
-		result.Lab, result.Phases, result.Faults, result.Model, result.Warnings, result.Diagnostics, result.Files = nil, nil,
-			nil, nil, nil, nil, nil
+		result.Lab, result.Phases, result.Faults, result.Model = nil, nil, nil, nil
+		result.Warnings, result.Diagnostics, result.Files = nil, nil, nil
 	}
 	r.Add(result)
 }

@@ -63,7 +63,7 @@ func (r *Report) Results(scenario int) iter.Seq[*Result] {
 			if err == nil {
 				err = json.Unmarshal([]byte(text), &stored)
 			}
-			stored.Result.OtherReason = stored.Other
+			stored.OtherReason = stored.Other
 			r.fail(err)
 			if err != nil || !yield(stored.Result) {
 				return

@@ -114,11 +114,9 @@ func sheetRows(file, text string) (rows []row, _ topology.Problems) {
 	for {
 		cells, err := r.Read()
 		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			return nil, topology.Problems{
-				{
-					Pos: topology.Pos{File: file, Line: bad.StartLine}, Message: bad.Err.Error(), Fix: `quote a whole cell, and write a " within it twice`,
-				},
-			}
+			return nil, topology.Problems{{
+				Pos: topology.Pos{File: file, Line: bad.StartLine}, Message: bad.Err.Error(), Fix: `quote a whole cell, and write a " within it twice`,
+			}}
 		} else if err != nil {
 			return rows, nil
 		}

@@ -29,7 +29,7 @@ func (c *Cursor) Rest() string { return c.text[c.offset:] }
 func (c *Cursor) Pos() topology.Pos {
 	c.column += utf8.RuneCountInString(c.text[c.counted:c.offset])
 	c.counted = c.offset
-	return c.Parser.posAt(c.Number, c.column+1)
+	return c.posAt(c.Number, c.column+1)
 }
 
 func (c *Cursor) skipSpace() {

@@ -87,9 +87,10 @@ func (s *artifactStore) keep(file artifact) error {
 	}
 	r.Out.EmitUnmasked(events.ArtifactKept{From: r.Out.Mask(file.from), Path: dest})
 	if len(overwritten) > 0 {
-		r.Out.Emit(events.Warning{Text: fmt.Sprintf("a secret was overwritten in %s, which is not text; its length is kept, but a "+
-			"checksum in it may now be wrong",
-			strings.Join(overwritten[:min(len(overwritten), 10)], ", "))})
+		names := strings.Join(overwritten[:min(len(overwritten), 10)], ", ")
+		r.Out.Emit(events.Warning{
+			Text: "a secret was overwritten in " + names + ", which is not text; its length is kept, but a checksum in it may now be wrong",
+		})
 	}
 	return nil
 }
@@ -125,10 +126,10 @@ func copyMasked(f *leak.Finder, from, to string) (overwritten []string, err erro
 			return err
 		}
 		target, err := os.Readlink(name)
-		target = f.Mask(target)
 		if err != nil {
 			return err
 		}
+		target = f.Mask(target)
 		// Tools that upload a report follow links, and would upload files of the host.
 		if filepath.IsAbs(target) || strings.Contains("/"+target+"/", "/../") {
 			return os.WriteFile(dest, []byte("a symbolic link to "+target+"\n"), 0o644)

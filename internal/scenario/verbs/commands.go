@@ -115,8 +115,8 @@ func (r *run) explainFailure(ctx context.Context, l shellLine, res *result, obs 
 		text = res.stdout.Text()
 	}
 	stderr, _ := text.Slice(0, min(text.Len(), 64<<10)).Load() // output that cannot be read explains nothing
-	refused := res.status != 0 && (!l.posix && expansionError.MatchString(stderr) || syntaxError.MatchString(stderr) &&
-		!r.shellAccepts(ctx, l))
+	refused := res.status != 0 && (!l.posix && expansionError.MatchString(stderr) ||
+		syntaxError.MatchString(stderr) && !r.shellAccepts(ctx, l))
 	missing := notFound.FindStringSubmatch(stderr)
 	switch {
 	case refused:
@@ -270,7 +270,8 @@ func parseTimeout(a *args) action {
 // parseSkip takes the reason as prose, in which an apostrophe is no quote.
 func parseSkip(a *args) action {
 	reason := strings.TrimSpace(a.Rest())
-	if n := len(reason); n >= 2 && reason[0] == reason[n-1] && strings.Count(reason, reason[:1]) == 2 &&
+	n := len(reason)
+	if n >= 2 && reason[0] == reason[n-1] && strings.Count(reason, reason[:1]) == 2 &&
 		(reason[0] == '"' || reason[0] == '\'') {
 		reason = reason[1 : n-1]
 	}

@@ -30,8 +30,8 @@ func execLast(line string) string {
 		return line
 	}
 	program := call.Args[0]
-	if text := line[program.Pos().Offset():program.End().Offset()]; slices.Contains(builtins, text) ||
-		program.Lit() == "" && !strings.Contains(text, "/") {
+	text := line[program.Pos().Offset():program.End().Offset()]
+	if slices.Contains(builtins, text) || program.Lit() == "" && !strings.Contains(text, "/") {
 		return line
 	}
 	return line[:program.Pos().Offset()] + "exec " + line[program.Pos().Offset():]

@@ -179,7 +179,6 @@ func shortenWaits(s *execute.Scenario, from int) {
 // Each mutant must be refused, be warned about, or fail. Of those that need a lab,
 // the nightly run tries all, and any other run one for each verb.
 func TestNoMutantSurvives(t *testing.T) {
-	t.Parallel()
 	files, _, err := discover.Files(testdata + "mutate")
 	labtest.Must(t, err)
 	random := rand.New(rand.NewPCG(13, 0))
