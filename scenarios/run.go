@@ -3,17 +3,17 @@ package scenarios
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"flag"
 	"io"
-	"os"
-	"path/filepath"
-	"sync"
-	"time"
 
+	"github.com/twomachine/twomachine/internal/host/testcache"
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/publish"
+	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/report/terminal"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/schedule"
 	"github.com/twomachine/twomachine/machines"
-	"github.com/twomachine/twomachine/topology"
 )
 
 // Options adjust a run. The zero value uses the Docker CLI's daemon, silently.
@@ -30,6 +30,10 @@ type Options struct {
 	// ArtifactDir is where the artifact verb keeps files. The default is a new
 	// temporary folder, which the transcript names.
 	ArtifactDir string
+	// ReportDir, if set, gets report.html, report.md, junit.xml and report.json, as
+	// with twomachine run --report. Artifacts then go there, and not to ArtifactDir.
+	// Under go test, a test that sets it is never served from the cache.
+	ReportDir string
 	// RealProvider runs the scenarios of that class, which are otherwise skipped.
 	RealProvider bool
 	// Parallel is how many scenarios may run at once on each daemon, and Repeat
@@ -47,161 +51,83 @@ type Options struct {
 	Debug func(context.Context, Stop)
 }
 
+// A Stop is a scenario that has failed at a step, with its lab as that left it.
+type Stop struct {
+	Scenario *Scenario
+	Lab      *machines.Lab
+	// DockerHost is the address of the lab's daemon.
+	DockerHost string
+	// Line is the step's, and Machine the one that it or the steps before it last named.
+	Line    int
+	Machine string
+	// Env holds the scenario's variables as NAME=VALUE pairs.
+	Env []string
+}
+
 // Run runs scenarios in order, each in a new lab, and returns when all that it
 // made is gone. A scenario that fails is a result, not an error.
 //
 // Programs and images are built first. If one does not build, nothing runs, and
 // the error is a [topology.Problems]. If ctx ends, the error is its cause, and
 // the results are those of the scenarios that had begun. It is also an error,
-// with all the results, if the daemon will not remove something.
+// with all the results, if the daemon will not remove something or a report
+// cannot be written.
 func Run(ctx context.Context, scenarios []*Scenario, opts Options) ([]Result, error) {
-	began := time.Now()
-	r := newRunner(opts, events.Listener(ctx))
-	if opts.Strict {
-		var warnings topology.Problems
-		for _, s := range scenarios {
-			warnings = append(warnings, s.Warnings...)
-		}
-		if len(warnings) > 0 {
-			return nil, warnings.Err()
+	var toRun []*execute.Scenario
+	public := map[*execute.Scenario]*Scenario{}
+	for _, s := range scenarios {
+		current := s.toRun()
+		toRun, public[current] = append(toRun, current), s
+	}
+	run := schedule.Run
+	if opts.ReportDir != "" {
+		run = opts.runWithReport
+	}
+	ran, err := run(ctx, toRun, opts.forSchedule(public))
+	var results []Result
+	for _, r := range ran {
+		results = append(results, newResult(public[r.Scenario], r))
+	}
+	return results, err
+}
+
+func (o Options) forSchedule(public map[*execute.Scenario]*Scenario) schedule.Options {
+	opts := schedule.Options{
+		Daemon: o.Daemon, DockerHosts: o.DockerHosts, ArtifactDir: o.ArtifactDir, RealProvider: o.RealProvider,
+		Parallel: o.Parallel, Repeat: o.Repeat, Fresh: o.Fresh, Strict: o.Strict,
+	}
+	if o.Output != nil {
+		opts.Events = terminal.New(o.Output, terminal.Options{Verbose: o.Verbose})
+	}
+	if o.Finished != nil {
+		opts.Finished = func(r schedule.Result) { o.Finished(newResult(public[r.Scenario], r)) }
+	}
+	if o.Debug != nil {
+		opts.Debug = func(ctx context.Context, s execute.Stop) {
+			o.Debug(ctx, Stop{Scenario: public[s.Scenario], Lab: s.Lab, DockerHost: s.DockerHost, Line: s.Line, Machine: s.Machine, Env: s.Env})
 		}
 	}
-	r.warn(scenarios)
-	hosts, closeHosts, err := r.prepareHosts(ctx, scenarios)
-	if err != nil && ctx.Err() == nil {
-		_ = closeHosts() // no lab has been made
+	return opts
+}
+
+func (o Options) runWithReport(ctx context.Context, all []*execute.Scenario, opts schedule.Options) ([]schedule.Result, error) {
+	if err := cmp.Or(publish.Check(o.ReportDir), disableTestCache()); err != nil {
 		return nil, err
 	}
-	started := events.RunStarted{Rounds: r.rounds, Daemons: len(hosts)}
-	for _, s := range scenarios {
-		started.Scenarios = append(started.Scenarios, events.Scenario{File: s.File, Title: s.Title, Requirements: s.Requirements, Tags: s.Tags})
-	}
-	r.emit(started)
-	r.folders = nameFolders(scenarios)
-	q := newQueue(hosts, scenarios, r.rounds)
-	r.announce(q)
-	results := r.runAll(ctx, q)
-	err = closeHosts()
-	r.emit(events.RunEnded{NotRun: len(scenarios)*r.rounds - len(results), Interrupted: ctx.Err() != nil, Took: time.Since(began)})
-	return results, cmp.Or(context.Cause(ctx), err)
+	recording := publish.NewRecording(record.Options{Dir: o.ReportDir, Suite: record.Describe(schedule.Describe(all)...)})
+	defer recording.Close()
+	opts.Events, opts.ArtifactDir = events.Tee(opts.Events, recording.Take), recording.ArtifactDir()
+	results, err := schedule.Run(ctx, all, opts)
+	return results, cmp.Or(err, recording.Write())
 }
 
-type runner struct {
-	opts      Options
-	rounds    int
-	emit      events.Sink
-	artifacts func() (string, error)
-	versions  versions
-	folders   []string // of each scenario, below artifacts
-}
-
-func newRunner(opts Options, listener events.Sink) *runner {
-	r := &runner{opts: opts, rounds: max(opts.Repeat, 1)}
-	if opts.Debug != nil {
-		r.opts.Parallel = 1 // there is one terminal
+// disableTestCache keeps go test from caching the result, since a cached test writes no report.
+func disableTestCache() error {
+	logFile := flag.Lookup("test.testlogfile")
+	if logFile == nil {
+		return nil
 	}
-	if opts.Output != nil {
-		listener = events.Tee(terminal.New(opts.Output, terminal.Options{Verbose: opts.Verbose}), listener)
-	}
-	var emitting sync.Mutex
-	r.emit = func(e events.Event) {
-		emitting.Lock()
-		defer emitting.Unlock()
-		listener(e)
-	}
-	r.artifacts = sync.OnceValues(func() (string, error) {
-		if opts.ArtifactDir != "" {
-			return opts.ArtifactDir, nil
-		}
-		return os.MkdirTemp("", "twomachine-artifacts-")
-	})
-	return r
-}
-
-func (r *runner) warn(scenarios []*Scenario) {
-	var warnings topology.Problems
-	for _, s := range scenarios {
-		warnings = append(warnings, s.Topology.Warnings...)
-	}
-	for _, w := range warnings.Sorted() {
-		r.emit(events.Warning{Text: w.String()})
-	}
-}
-
-// announce tells the run's own daemon of the labs to come, if their order is certain.
-func (r *runner) announce(q *queue) {
-	h := q.hosts[0]
-	if len(q.hosts) > 1 || r.opts.Parallel > 1 || r.opts.Daemon != nil || h.lost != nil {
-		return
-	}
-	for _, t := range q.waiting {
-		if r.skipAtOnce(t.scenario) == "" && h.obstacles[t.scenario] == nil {
-			h.daemon.Expect(t.scenario.Topology)
-		}
-	}
-}
-
-// skipAtOnce says why a scenario needs no lab, if it needs none.
-func (r *runner) skipAtOnce(s *Scenario) string {
-	switch first := s.steps[0]; {
-	case first.skip != "":
-		return fmt.Sprintf("%s:%d: skipped: %s", s.File, first.line, first.skip)
-	case s.Evidence == RealProvider && !r.opts.RealProvider:
-		return s.File + ": skipped: it calls a real provider, and runs only with --real-provider"
-	}
-	return ""
-}
-
-// run plays one round. lost is set if the daemon was, which is why it ended.
-func (r *runner) run(ctx context.Context, t task, h *host, emit events.Sink) (_ Result, lost error) {
-	s, skip := t.scenario, r.skipAtOnce(t.scenario)
-	started := events.ScenarioStarted{File: s.File, Title: s.Title, Index: t.index, Round: t.round, Folder: r.folder(t), At: time.Now()}
-	if skip == "" && t.obstacle == nil {
-		started.Daemon = h.daemon.Host()
-	}
-	emit(started)
-	var end ending
-	result := Result{Scenario: s, Round: t.round}
-	switch {
-	case skip != "":
-		end = ending{outcome: events.Skipped, besides: skip}
-	case t.obstacle != nil:
-		end = endingFor(t.obstacle)
-	default:
-		end, lost = r.play(ctx, h.daemon, started.Folder, &result, emit)
-	}
-	emit(events.ScenarioEnded{Outcome: end.outcome, Reason: end.besides, Took: time.Since(started.At)})
-	result.Outcome, result.Reason = Outcome(end.outcome), end.reason()
-	return result, lost
-}
-
-// play fills in the result's line and evidence.
-func (r *runner) play(ctx context.Context, daemon *machines.Daemon, folder string, result *Result, emit events.Sink) (end ending, lost error) {
-	p := newPlay(result.Scenario, daemon, emit, func() (string, error) {
-		root, err := r.artifacts()
-		return filepath.Join(root, folder), err
-	})
-	p.debug, p.strict = r.opts.Debug, r.opts.Strict
-	if end = p.run(ctx, &r.versions); end.outcome == events.Failed || end.outcome == events.Unavailable {
-		lost = daemon.Ping(ctx)
-	}
-	switch {
-	case ctx.Err() != nil && p.hasFailed:
-		lost = nil // the interruption cut only its wrap-up short
-	case ctx.Err() != nil:
-		end.outcome, lost = events.Interrupted, nil
-	case lost != nil:
-		end = endingFor(lost)
-	}
-	if end.atStep != "" {
-		result.Line = p.step.line
-	}
-	if p.found != nil && (end.outcome == events.Passed || end.outcome == events.Failed) {
-		p.emit(*p.found)
-		result.Evidence = result.Scenario.Evidence
-		for _, v := range p.found.Versions {
-			result.Versions = append(result.Versions, Version(v))
-		}
-	}
-	return end, lost
+	testcache.Begin(logFile.Value.String())
+	testcache.Disable()
+	return testcache.End()
 }

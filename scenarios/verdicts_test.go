@@ -12,17 +12,20 @@ import (
 )
 
 func TestAJobThatNeverRanFailsItsScenario(t *testing.T) {
+	t.Parallel()
 	for _, job := range []string{"start j surface$ no-such-program", "terminal j surface$ /etc/passwd", "start j surface$ cat <(echo)"} {
 		fails(t, job+"\n! running surface\n"+alone, "s.txtar:1: "+job, "wanted: the job j to run")
 	}
 	const meant = "start j surface$ no-such-program\nexpect j 'not found'\neventually ! running surface\n" + alone
 	result, out := transcript(t, meant, scenarios.Options{})
-	if labtest.Contains(t, out, "warning: s.txtar:1: the job j ended with status 127"); result.Outcome != scenarios.Passed {
+	labtest.Contains(t, out, "warning: s.txtar:1: the job j ended with status 127")
+	if result.Outcome != scenarios.Passed {
 		t.Error(out)
 	}
 }
 
-func TestADoubtIsAWarningUnlessTheRunIsStrict(t *testing.T) {
+func TestAWarningAtRunTimeFailsOnlyAStrictRun(t *testing.T) {
+	t.Parallel()
 	const text = "! surface$ no-such-program | grep x\n" + alone
 	for want, opts := range map[scenarios.Outcome]scenarios.Options{scenarios.Passed: {Repeat: 2}, scenarios.Failed: {Strict: true}} {
 		result, out := transcript(t, text, opts)
@@ -32,6 +35,7 @@ func TestADoubtIsAWarningUnlessTheRunIsStrict(t *testing.T) {
 	}
 }
 
+// This test does not run in parallel, because the moment at which start returns depends on timing.
 func TestStartReturnsOnceItsProgramRuns(t *testing.T) {
 	const round = `start j surface$ sleep 100
 running surface sleep
@@ -52,6 +56,7 @@ wait j
 }
 
 func TestEachRoundMountsNewCopiesOfTheScenariosFiles(t *testing.T) {
+	t.Parallel()
 	_, out := transcript(t, `! exists surface:/data/mark
 contains surface:/single -exact first
 surface# touch /data/mark; echo second >>/single
@@ -67,6 +72,7 @@ services:
 }
 
 func TestOutputIsWithheldWhileASecretHasNoValue(t *testing.T) {
+	t.Parallel()
 	const made = "surface$ echo hunt$(echo er2-and-more) | tee token\n"
 	for _, steps := range []string{
 		"contains surface:token other\nsurface$ cat token\ncapture TOKEN\n",
@@ -87,8 +93,10 @@ func TestOutputIsWithheldWhileASecretHasNoValue(t *testing.T) {
 }
 
 func TestAMaskedArchiveCanStillBeRead(t *testing.T) {
+	t.Parallel()
 	kept := t.TempDir()
-	_, out := transcript(t, "surface$ echo $OWN >a; echo second >b; tar cf t.tar a b\nartifact surface:t.tar\n"+alone, scenarios.Options{ArtifactDir: kept})
+	_, out := transcript(t, "surface$ echo $OWN >a; echo second >b; tar cf t.tar a b\nartifact surface:t.tar\n"+alone,
+		scenarios.Options{ArtifactDir: kept})
 	labtest.Contains(t, out, "warning: a secret was overwritten in ", "PASS")
 	members := labtest.Output(t, "tar", "xOf", filepath.Join(kept, "s/surface-line2/t.tar"))
 	if !strings.HasPrefix(members, "[masked OWN]***") || !strings.Contains(members, "*\nsecond") {
@@ -97,6 +105,7 @@ func TestAMaskedArchiveCanStillBeRead(t *testing.T) {
 }
 
 func TestAProvidersKeyCanBeASecretWithNoModel(t *testing.T) {
+	t.Parallel()
 	file := filepath.Join(t.TempDir(), "s.txtar")
 	labtest.Write(t, file, []byte("Evidence: real-provider\nsecret OPENAI_API_KEY\n-- compose.yaml --\nservices: {engine: {}}\n"))
 	s, err := scenarios.Load(t.Context(), file, compose.Options{})

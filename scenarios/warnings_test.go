@@ -12,8 +12,8 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// said loads a scenario whose lines are separated by " / ", after one command.
-func said(t *testing.T, lines string) (problems, warnings topology.Problems) {
+// loadLines loads a scenario whose lines are separated by " / ", after one command.
+func loadLines(t *testing.T, lines string) (problems, warnings topology.Problems) {
 	t.Helper()
 	s, problems := load(t, "surface$ true\n"+strings.ReplaceAll(lines, " / ", "\n")+"\n")
 	if s != nil {
@@ -33,7 +33,7 @@ func TestWhatIsCertainlyAMistakeIsRefused(t *testing.T) {
 		"terminal t surface$ true / wait t / ! stderr x":       "s.txtar:4:3: the job on line 2 is on a terminal",
 		"terminal t surface$ true / wait t / stderr -exact ''": "no separate stderr",
 	} {
-		if problems, _ := said(t, lines); len(problems) != 1 || !strings.Contains(problems.Error(), want) || problems[0].Fix == "" {
+		if problems, _ := loadLines(t, lines); len(problems) != 1 || !strings.Contains(problems.Error(), want) || problems[0].Fix == "" {
 			t.Errorf("%s\n got: %v\nwant: %s", lines, problems, want)
 		}
 	}
@@ -51,7 +51,7 @@ func TestWhatCouldBeMeantIsWarnedOf(t *testing.T) {
 		"Then model requests 1" + next:                                    "not run as a step",
 		"start j engine$ cat / When wait j / wait j":                      "not run as a step",
 		"When I run surface$ false" + next:                                "s.txtar:2:12: a heading is only a title, so this is not run as a command",
-		"When surfce$ false" + next:                                       "not run as a command",
+		"When surfacr$ false" + next:                                      "not run as a command",
 		"Given Watch: paths" + next:                                       "not read as a header",
 		"Then it works":                                                   "s.txtar:2:1: no step follows this heading",
 		"Then it works / When it goes on" + next:                          "s.txtar:2:1: no step follows",
@@ -119,7 +119,7 @@ func TestWhatCouldBeMeantIsWarnedOf(t *testing.T) {
 		"model saw -count 0 '$surface_home'":             "within single quotes",
 		"stdout -count 1 -count 2 a":                     "given twice",
 	} {
-		problems, warnings := said(t, lines)
+		problems, warnings := loadLines(t, lines)
 		if len(problems) > 0 || len(warnings) != 1 || !strings.Contains(warnings.Error(), want) || warnings[0].Fix == "" {
 			t.Errorf("%s\n got: %v\n%v\nwant: %s", lines, problems, warnings, want)
 		}
@@ -160,24 +160,28 @@ echo '“quoted”'`, "\n") {
 	}
 	texts = append(texts,
 		`! exists engine:\*.tmp / ! exists 'engine:pages/[id].tsx' / exists engine:. / ! running engine 'tmux: server'`,
-		`stdout -re '.+' / ! stdout -re '^a$' / stdout a # a comment / ! stdout "\$engine_home" / capture a -re '(.*)' / ? surface$ false / ? kill engine a`,
+		`stdout -re '.+' / ! stdout -re '^a$' / stdout a # a comment / ! stdout "\$engine_home" / `+
+			`capture a -re '(.*)' / ? surface$ false / ? kill engine a`,
 		"surface$ echo $unset / stdout -exact b",
 		"-- surface:run.sh -- / #!/bin/sh / env A=1 / timeout 5s / wait / kill $pid / exec sleep 1 / type ls",
 		"-- surface:a.sql -- / -- the engine: a comment / --- a/b.txt / - engine:8080 / -----BEGIN KEY-----",
 		"-- surface:notes -- / status 0 / Then the wolf came / only the brave / stdout is a stream",
 		"-- surface:a.md -- / ``` / surface$ ls / ```",
 		"-- surface:routes/$id.tsx --",
-		"-- compose.yaml -- / include: [more/a.yaml] / services: {surface: {env_file: vars.env, volumes: ['./data:/d']}, engine: {build: ctx}} / "+
-			"-- .env -- / -- vars.env -- / -- data/a -- / -- ctx/Dockerfile -- / -- more/a.yaml -- / services: {model: {}} / -- model.yaml -- / rules: []",
+		"-- compose.yaml -- / include: [more/a.yaml] / services: {surface: {env_file: vars.env, volumes: ['./data:/d']}, engine: "+
+			"{build: ctx}} / "+
+			"-- .env -- / -- vars.env -- / -- data/a -- / -- ctx/Dockerfile -- / -- more/a.yaml -- / services: {model: {}} / -- "+
+			"model.yaml -- / rules: []",
 	)
 	for _, lines := range texts {
-		if problems, warnings := said(t, lines); len(problems)+len(warnings) > 0 {
+		if problems, warnings := loadLines(t, lines); len(problems)+len(warnings) > 0 {
 			t.Errorf("%s\n%v\n%v", lines, problems, warnings)
 		}
 	}
 }
 
 func TestEveryExampleIsCleanUnderStrict(t *testing.T) {
+	t.Parallel()
 	starter, _ := filepath.Glob("../cmd/twomachine/starter/*.txtar")
 	files, err := scenarios.Find(append(starter, "../examples", "../bench")...)
 	labtest.Must(t, err)
@@ -193,7 +197,9 @@ func TestEveryExampleIsCleanUnderStrict(t *testing.T) {
 
 func TestStrictRefusesBeforeAnythingStarts(t *testing.T) {
 	s, _ := load(t, "surface$ true\nThen stdout goodbye\nstatus 0\n")
-	results, err := scenarios.Run(t.Context(), []*scenarios.Scenario{s}, scenarios.Options{Strict: true, DockerHosts: []string{"unix:///nonexistent"}})
+	results, err := scenarios.Run(t.Context(), []*scenarios.Scenario{s}, scenarios.Options{
+		Strict: true, DockerHosts: []string{"unix:///nonexistent"},
+	})
 	if problems, _ := errors.AsType[topology.Problems](err); len(results) > 0 || len(problems) != 1 || problems[0].Pos.Line != 2 {
 		t.Errorf("got %v, error %v", results, err)
 	}

@@ -11,15 +11,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/twomachine/twomachine/internal/control"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/schedule"
 	"github.com/twomachine/twomachine/internal/text/display"
-	"github.com/twomachine/twomachine/scenarios"
 )
 
-func addDebugFlag(cmd *cobra.Command, opts *scenarios.Options) {
+func addDebugFlag(cmd *cobra.Command, opts *schedule.Options) {
 	d := &debugger{cmd: cmd}
 	cmd.Flags().BoolFunc("debug", "when a step fails, keep the lab and open a shell on that step's machine", func(value string) error {
 		on, err := strconv.ParseBool(value)
-		if opts.Debug = nil; on {
+		opts.Debug = nil
+		if on {
 			opts.Debug = d.stop
 		}
 		return err
@@ -36,7 +38,7 @@ func (d *debugger) say(format string, args ...any) {
 	fmt.Fprintln(d.cmd.ErrOrStderr(), "twomachine:", display.Plain(fmt.Sprintf(format, args...)))
 }
 
-func (d *debugger) stop(ctx context.Context, stop scenarios.Stop) {
+func (d *debugger) stop(ctx context.Context, stop execute.Stop) {
 	d.terminal.Lock()
 	defer d.terminal.Unlock()
 	if err := d.shell(ctx, stop); err != nil && ctx.Err() == nil {
@@ -45,7 +47,7 @@ func (d *debugger) stop(ctx context.Context, stop scenarios.Stop) {
 }
 
 // shell serves the lab's socket for as long as a shell is open in the lab.
-func (d *debugger) shell(ctx context.Context, stop scenarios.Stop) error {
+func (d *debugger) shell(ctx context.Context, stop execute.Stop) error {
 	sockets, err := control.Open("")
 	if err != nil {
 		return err
@@ -74,8 +76,8 @@ func (d *debugger) shell(ctx context.Context, stop scenarios.Stop) error {
 	return err
 }
 
-// chooseMachine returns the wanted machine if it answers. To wake one changes
-// what there is to see, so any other that answers comes before that.
+// chooseMachine returns the wanted machine if it responds. Thawing or booting a machine changes what there is to
+// debug, so any other machine that responds is the second choice.
 func (d *debugger) chooseMachine(ctx context.Context, lab *control.Client, wanted string) (string, error) {
 	status, err := lab.Status(ctx)
 	if err != nil {

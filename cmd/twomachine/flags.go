@@ -12,9 +12,9 @@ import (
 
 	"github.com/twomachine/twomachine/compose"
 	"github.com/twomachine/twomachine/internal/report/record"
+	"github.com/twomachine/twomachine/internal/scenario/schedule"
 	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
-	"github.com/twomachine/twomachine/scenarios"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -28,9 +28,10 @@ func addComposeFlags(cmd *cobra.Command, opts *compose.Options) {
 	flags.Var((*layoutFlag)(&opts.Layout), "layout", "distinct, or same for the control: one user, home and workspace for all")
 }
 
-// addRunFlags adds those of every command that runs scenarios.
-func addRunFlags(cmd *cobra.Command, topo *compose.Options, opts *scenarios.Options) {
-	cmd.Flags().BoolVar(&opts.RealProvider, "real-provider", false, "also run the scenarios that call a real model, with the keys in the environment")
+// addRunFlags adds the flags of every command that runs scenarios.
+func addRunFlags(cmd *cobra.Command, topo *compose.Options, opts *schedule.Options) {
+	cmd.Flags().BoolVar(&opts.RealProvider, "real-provider", false,
+		"also run the scenarios that call a real model, with the keys in the environment")
 	cmd.Flags().BoolVar(&topo.WatchPaths, "watch-paths", false, "fail when a process looks up a path that is private to another machine")
 	cmd.Flags().BoolVar(&opts.Fresh, "fresh", false, "make new networks for each scenario, which is slower")
 	addStrictFlag(cmd, &opts.Strict)
@@ -102,14 +103,15 @@ func (f *hostsFlag) Set(value string) error {
 
 func addReportFlag(cmd *cobra.Command, dir *string) {
 	cmd.Flags().Func("report", "write report.html, report.md, report.json and junit.xml into `DIR`", func(value string) error {
-		if *dir = value; value == "" {
+		*dir = value
+		if value == "" {
 			return errors.New("name a folder")
 		}
 		return nil
 	})
 }
 
-// givenFlags repeats those that shape a lab, for the command that replays a result.
+// givenFlags repeats the flags that shape a lab, for the command that replays a result.
 func givenFlags(cmd *cobra.Command) (words []string) {
 	shaping := []string{"file", "profile", "env-file", "trait", "layout", "real-provider", "watch-paths", "strict"}
 	cmd.Flags().Visit(func(f *pflag.Flag) {

@@ -32,6 +32,7 @@ func openToAll(t *testing.T) (dir, program string) {
 }
 
 func TestAUserWhoIsNotRootInAFolderThatIsReadOnly(t *testing.T) {
+	t.Parallel()
 	var socket syscall.Stat_t
 	must(t, syscall.Stat(localSocket(t), &socket))
 	dir, program := openToAll(t)
@@ -41,7 +42,8 @@ func TestAUserWhoIsNotRootInAFolderThatIsReadOnly(t *testing.T) {
 	t.Cleanup(func() { must(t, os.Chmod(dir+"/demo", 0o755)) })
 
 	cmd := command(t, dir+"/demo", "HOME=/nonexistent", "XDG_CACHE_HOME=", "DOCKER_HOST=unix://"+localSocket(t), "run")
-	if cmd.Path = program; os.Getuid() == 0 {
+	cmd.Path = program
+	if os.Getuid() == 0 {
 		const nobody = 65534
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody, Groups: []uint32{socket.Gid}}
 	}
@@ -71,6 +73,7 @@ services:
 `
 
 func TestInAContainerWithTheDaemonsSocket(t *testing.T) {
+	t.Parallel()
 	_, program := openToAll(t)
 	dir := folder(t, "s.txtar", strings.Replace(inAContainer, "SOCKET", localSocket(t), 1))
 	scenariotest.Run(t, dir, scenariotest.Options{Programs: []string{program}})

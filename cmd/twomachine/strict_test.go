@@ -8,14 +8,15 @@ import (
 )
 
 func TestStrictMakesErrorsOfAScenariosWarnings(t *testing.T) {
-	const doubt = "s.txtar:2:6: a heading is only a title"
+	t.Parallel()
+	const warning = "s.txtar:2:6: a heading is only a title"
 	dir := folder(t, "s.txtar", "skip for now\nThen status 0\nsurface$ true\n")
 	for _, command := range []string{"run", "check"} {
-		contains(t, exits(t, 0, dir, noDaemon, command, "s.txtar"), "warning: "+doubt)
+		contains(t, exits(t, 0, dir, noDaemon, command, "s.txtar"), "warning: "+warning)
 	}
 	for _, command := range []string{"run", "check", "explore"} {
 		out := exits(t, 2, dir, noDaemon, command, "--strict", "s.txtar")
-		if strings.Count(out, doubt) != 1 || strings.Contains(out, "warning") {
+		if strings.Count(out, warning) != 1 || strings.Contains(out, "warning") {
 			t.Errorf("%s said:\n%s", command, out)
 		}
 	}
@@ -25,6 +26,7 @@ func TestStrictMakesErrorsOfAScenariosWarnings(t *testing.T) {
 }
 
 func TestNoScenarioIsLeftOutInSilence(t *testing.T) {
+	t.Parallel()
 	dir := folder(t, "e2e/a.txtar", "Tags: fast\nskip a\n", "e2e/b.txtar", "Tags: slow\nskip b\n", "more/c.txtar", "skip c\n")
 	for args, want := range map[string]string{
 		"--tag fast,slwo":     `no scenario has the tag "slwo"`,

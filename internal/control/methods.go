@@ -33,18 +33,18 @@ type Identity struct {
 	Name string `json:"name"`
 	// Dir is the folder that it was started from.
 	Dir string `json:"folder"`
-	// PID is its owner's.
+	// PID is the process ID of the lab's owner.
 	PID int `json:"pid"`
 }
 
 // A Status is a lab as it is now.
 type Status struct {
 	Identity
-	// Daemon is the address of the one that runs it, once it has started.
+	// Daemon is the address of the daemon that runs the lab, once the lab has started.
 	Daemon string `json:"daemon,omitempty"`
 	// Machines is empty while the lab starts.
 	Machines []Machine `json:"machines"`
-	// Notes tell of failures, warnings and faults that were set for later.
+	// Notes describe failures, warnings and faults that were set for later.
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -68,7 +68,7 @@ type Port struct {
 	Published string `json:"published"`
 }
 
-// A Command is as [machines.Command].
+// A Command has the fields of [machines.Command] that can cross the socket.
 type Command struct {
 	Machine string
 	Line    string
@@ -79,7 +79,7 @@ type Command struct {
 	Terminal Size
 }
 
-// A Size is that of a terminal.
+// A Size is the size of a terminal.
 type Size struct{ Columns, Rows int }
 
 // A Place is a path on a machine or, with no Machine, an absolute one of the host.
@@ -88,7 +88,7 @@ type Place struct{ Machine, Path string }
 // A Power is something to do to a whole machine.
 type Power string
 
-// The powers, each as the method of [machines.Machine] with that name.
+// Each of these calls the method of [machines.Machine] with the same name.
 const (
 	Freeze Power = "freeze"
 	Thaw   Power = "thaw"
@@ -111,7 +111,7 @@ type powerRequest struct {
 // A method is a [wire.Method] whose errors keep what decides an exit code.
 type method[Request, Reply any] string
 
-type answer[Reply any] struct {
+type response[Reply any] struct {
 	Reply       Reply
 	Problems    topology.Problems
 	Unavailable string
@@ -127,7 +127,7 @@ func (m method[Request, Reply]) call(ctx context.Context, conn ssh.Conn, req Req
 }
 
 func (m method[Request, Reply]) stream(ctx context.Context, conn ssh.Conn, req Request, in io.Reader, out io.Writer) (Reply, error) {
-	a, err := wire.Method[Request, answer[Reply]](m).Stream(ctx, conn, req, in, out)
+	a, err := wire.Method[Request, response[Reply]](m).Stream(ctx, conn, req, in, out)
 	switch _, answered := errors.AsType[*wire.Error](err); {
 	case err != nil && !answered && ctx.Err() == nil:
 		err = fmt.Errorf("the lab ended, or its owner stopped answering: %w", err)
@@ -140,14 +140,15 @@ func (m method[Request, Reply]) stream(ctx context.Context, conn ssh.Conn, req R
 }
 
 func (m method[Request, Reply]) handle(h wire.Handlers, f func(context.Context, Request, io.ReadWriter) (Reply, error)) {
-	wire.Method[Request, answer[Reply]](m).HandleStream(h, func(ctx context.Context, req Request, data io.ReadWriter) (answer[Reply], error) {
-		reply, err := f(ctx, req, data)
-		if problems, bad := errors.AsType[topology.Problems](err); bad {
-			return answer[Reply]{Problems: problems}, nil
-		}
-		if errors.Is(err, machines.ErrUnavailable) {
-			return answer[Reply]{Unavailable: err.Error()}, nil
-		}
-		return answer[Reply]{Reply: reply}, err
-	})
+	wire.Method[Request, response[Reply]](m).HandleStream(h,
+		func(ctx context.Context, req Request, data io.ReadWriter) (response[Reply], error) {
+			reply, err := f(ctx, req, data)
+			if problems, bad := errors.AsType[topology.Problems](err); bad {
+				return response[Reply]{Problems: problems}, nil
+			}
+			if errors.Is(err, machines.ErrUnavailable) {
+				return response[Reply]{Unavailable: err.Error()}, nil
+			}
+			return response[Reply]{Reply: reply}, err
+		})
 }

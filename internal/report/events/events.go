@@ -1,11 +1,9 @@
-// Package events is what happened in a run, as plain values. One stream of
-// them feeds the terminal, go test and every report. No event holds the value
+// Package events describes what happened in a run, as plain values. One stream of events feeds the terminal, go
+// test and every report. No event holds the value
 // of a credential.
 package events
 
 import (
-	"slices"
-	"strings"
 	"time"
 )
 
@@ -15,29 +13,29 @@ type Event interface{ event() }
 // A Sink takes events in order, one at a time.
 type Sink func(Event)
 
-// Progress tells of slow work before the scenarios, such as a build.
+// Progress reports slow work before the scenarios, such as a build.
 type Progress struct{ Text string }
 
 // Warning names something that a file asks for and a lab does differently.
 type Warning struct{ Text string }
 
-// RunStarted comes once the input is known to be sound, before any scenario.
+// RunStarted comes once the input is known to be valid, before any scenario.
 type RunStarted struct {
 	Scenarios []Scenario
-	// Rounds is how many times each is to run.
+	// Rounds is how many times each scenario will run.
 	Rounds int
-	// Daemons is how many share the work.
+	// Daemons is how many daemons share the work.
 	Daemons int
 }
 
-// A Scenario is what a file says of itself.
+// A Scenario holds the headers of a scenario file.
 type Scenario struct {
 	File, Title        string
 	Requirements, Tags []string
 }
 
 // ScenarioStarted opens the events of one round of a scenario, up to its
-// ScenarioEnded. Every At among them is a time since this one's.
+// ScenarioEnded. The At of each of those events is measured from this event's At.
 type ScenarioStarted struct {
 	File, Title string
 	// Index is the scenario's place in RunStarted. Round counts from 1.
@@ -60,34 +58,19 @@ type LabReady struct {
 	Took   time.Duration
 }
 
-// A Machine is one of a lab's. SSH lists the engines that it can log in to.
-type Machine struct {
-	Name, Role, User string
-	Networks, SSH    []string
-}
-
-// A Network joins machines. An internal one has no way out.
-type Network struct {
-	Name     string
-	Internal bool
-}
-
-// A PrivatePath exists on one machine and on no other.
-type PrivatePath struct{ Machine, Path string }
-
 // PhaseStarted heads the steps that follow. Steps before the first heading get
 // one with no title.
 type PhaseStarted struct{ Title string }
 
-// StepEnded tells of one step, whatever its end.
+// StepEnded reports one step, whatever its outcome.
 type StepEnded struct {
 	Line int
 	Text string
-	// Machine is the one that it, or else a step before it, named last.
+	// Machine is the last machine that this step, or an earlier step, named.
 	Machine string
 	// Output is what its command printed, cut to a readable length.
 	Output []Text
-	// Screen is what the terminal showed that it looked at, if it passed.
+	// Screen is the screen of the terminal that the step looked at, if the step passed.
 	Screen   string
 	At, Took time.Duration
 	// Failure is nil unless the scenario stops here, for the reason in Outcome.
@@ -95,45 +78,13 @@ type StepEnded struct {
 	Outcome Outcome
 }
 
-// A Text is a piece of evidence with a name, such as "stdout".
-type Text struct {
-	Name, Body string
-	// Screen marks the picture of a terminal, whose lines must not wrap.
-	Screen bool
-}
-
-// A Failure says why a scenario stops at a step. Any of its parts may be empty.
-type Failure struct {
-	Wanted, Saw string
-	Error       string
-	// Reason is that of a skip step.
-	Reason   string
-	Evidence []Text
-}
-
-// Parts returns those of the parts that are one line or a few, less the empty ones.
-func (f *Failure) Parts() []Text {
-	all := []Text{{Name: "wanted", Body: f.Wanted}, {Name: "saw", Body: f.Saw}, {Name: "error", Body: f.Error}, {Name: "reason", Body: f.Reason}}
-	return slices.DeleteFunc(all, func(t Text) bool { return t.Body == "" })
-}
-
-// Summary joins the parts.
-func (f *Failure) Summary() string {
-	var parts []string
-	for _, part := range f.Parts() {
-		parts = append(parts, part.Name+": "+part.Body)
-	}
-	return strings.Join(parts, "; ")
-}
-
 // Diagnostics are gathered after a failure: what jobs and services printed.
 type Diagnostics struct{ Texts []Text }
 
-// MachineLeft tells how a machine stood when its scenario failed.
+// MachineLeft has a machine's log and processes at the time when its scenario failed.
 type MachineLeft struct{ Machine, Log, Processes string }
 
-// FaultApplied tells of a link's fault, or of a freeze, thaw, crash or boot.
-// These come after the steps.
+// FaultApplied reports a link fault, or a freeze, thaw, crash or boot. These events come after the steps.
 type FaultApplied struct {
 	Line     int
 	Text     string
@@ -153,7 +104,7 @@ type ModelUsed struct {
 	First []Request
 }
 
-// A Request is known by all but its text.
+// A Request describes a request to the model, without its text.
 type Request struct {
 	Number, Size, Status int
 	Matched              bool
@@ -164,25 +115,6 @@ type Request struct {
 
 // Swept lists what the steps left, all of which has been ended.
 type Swept struct{ Leftovers []Leftover }
-
-// A Leftover is a process, or with no PID a job that ended unawaited.
-type Leftover struct {
-	Machine, User string
-	PID           int
-	Command       string
-	// Step is the step that caused it, if that is known.
-	Step   string
-	ViaSSH bool
-}
-
-// Evidence says what a pass or a failure is worth. No other outcome has any.
-type Evidence struct {
-	Class    string
-	Versions []Version
-}
-
-// A Version is that of a program, of the daemon or of twomachine.
-type Version struct{ Name, Version string }
 
 // ScenarioEnded closes a scenario's events. Reason is set if no step gives it.
 type ScenarioEnded struct {
@@ -198,18 +130,6 @@ type RunEnded struct {
 	Interrupted bool
 	Took        time.Duration
 }
-
-// An Outcome is how a scenario ended.
-type Outcome string
-
-// The outcomes.
-const (
-	Passed      Outcome = "passed"
-	Failed      Outcome = "failed"
-	Skipped     Outcome = "skipped"
-	Unavailable Outcome = "could not run here"
-	Interrupted Outcome = "interrupted"
-)
 
 func (Progress) event()        {}
 func (Warning) event()         {}
@@ -227,3 +147,14 @@ func (Evidence) event()        {}
 func (Swept) event()           {}
 func (ScenarioEnded) event()   {}
 func (RunEnded) event()        {}
+
+// Tee returns a sink that sends each event to all the sinks in order. It leaves out nil sinks.
+func Tee(sinks ...Sink) Sink {
+	return func(e Event) {
+		for _, sink := range sinks {
+			if sink != nil {
+				sink(e)
+			}
+		}
+	}
+}

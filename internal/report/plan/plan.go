@@ -12,7 +12,7 @@ import (
 	"github.com/twomachine/twomachine/topology"
 )
 
-// version is that of the JSON. Fields may be added without a new one.
+// version is the version of the JSON format. Adding a field does not change it.
 const version = 1
 
 // A Plan gathers labs, each once. The zero value has none.
@@ -54,7 +54,7 @@ type network struct {
 	External string `json:"external,omitempty"`
 }
 
-// A Scenario is one that runs in a lab.
+// A Scenario describes a scenario that runs in one of the labs.
 type Scenario struct {
 	File         string   `json:"file"`
 	Title        string   `json:"title"`
@@ -64,12 +64,13 @@ type Scenario struct {
 	Steps        int      `json:"steps"`
 }
 
-// Add adds a lab, or else its scenarios to one that is the same.
+// Add adds a lab with its scenarios. If the plan has an identical lab, the scenarios are added to that lab.
 func (p *Plan) Add(t *topology.Topology, scenarios ...Scenario) {
 	p.warnings = append(p.warnings, t.Warnings...)
 	described := describe(t)
 	i := slices.IndexFunc(p.labs, func(l *lab) bool {
-		return slices.Equal(l.Files, described.Files) && slices.Equal(l.Networks, described.Networks) && reflect.DeepEqual(l.Machines, described.Machines)
+		return slices.Equal(l.Files, described.Files) && slices.Equal(l.Networks, described.Networks) &&
+			reflect.DeepEqual(l.Machines, described.Machines)
 	})
 	if i < 0 {
 		i, p.labs = len(p.labs), append(p.labs, described)
@@ -83,7 +84,7 @@ func (p *Plan) Add(t *topology.Topology, scenarios ...Scenario) {
 // Warn adds warnings that belong to no lab.
 func (p *Plan) Warn(warnings topology.Problems) { p.warnings = append(p.warnings, warnings...) }
 
-// Warnings lists those of every lab, each once.
+// Warnings lists the warnings of all labs, without duplicates.
 func (p *Plan) Warnings() topology.Problems { return p.warnings.Sorted() }
 
 func describe(t *topology.Topology) *lab {
@@ -109,7 +110,8 @@ func describeMachine(t *topology.Topology, m *topology.Machine) machine {
 	if m.Image.Build != nil {
 		d.Build = textfile.Display(m.Image.Build.Context)
 	}
-	if d.Traits = list(m.Traits); m.Role == topology.Engine {
+	d.Traits = list(m.Traits)
+	if m.Role == topology.Engine {
 		d.SSHD = map[bool]string{false: "builtin", true: "openssh"}[m.OpenSSH]
 	}
 	d.Script = cmp.Or(m.Script.Origin.File, textfile.Display(m.Script.File))

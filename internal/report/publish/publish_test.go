@@ -13,32 +13,42 @@ import (
 	"time"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/github"
+	reportjson "github.com/twomachine/twomachine/internal/report/json"
+	"github.com/twomachine/twomachine/internal/report/junit"
 	"github.com/twomachine/twomachine/internal/report/record"
 	"github.com/twomachine/twomachine/internal/report/terminal"
 	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
-const hostile = "<script>alert(1)</script> ]]> a|b `c` *d* _e_ [f](g) ![h](i) &amp; \\ ~~j~~\n```\n# k\n::error::l\n##[error]m \x1b[31m\x00\xff\uffff\r"
+const hostile = "<script>alert(1)</script> ]]> a|b `c` *d* _e_ [f](g) ![h](i) &amp; \\ ~~j~~\n```\n# k\n::error::l\n" +
+	"##[error]m \x1b[31m\x00\xff\uffff\r"
 
 // round has every kind of event, with text in every place that a user can fill.
 func round(index, number int, outcome events.Outcome, text string) []events.Event {
 	texts := []events.Text{{Name: "stdout", Body: text}}
 	step := events.StepEnded{Line: 7, Text: text, Machine: "surface", Output: texts, Screen: text, Outcome: outcome, Took: time.Second}
 	all := []events.Event{
-		events.ScenarioStarted{File: fmt.Sprint(index, ".txtar"), Title: text, Index: index, Round: number, Folder: fmt.Sprint(index, "/", number), At: time.Now()},
-		events.LabReady{Machines: []events.Machine{{Name: "surface", User: text}}, Proved: []events.PrivatePath{{Machine: "surface", Path: text}}},
+		events.ScenarioStarted{
+			File: fmt.Sprint(index, ".txtar"), Title: text, Index: index, Round: number, Folder: fmt.Sprint(index, "/", number), At: time.Now(),
+		},
+		events.LabReady{
+			Machines: []events.Machine{{Name: "surface", User: text}}, Proved: []events.PrivatePath{{Machine: "surface", Path: text}},
+		},
 		events.PhaseStarted{Title: text},
 	}
 	if outcome != events.Passed {
 		step.Failure = &events.Failure{Wanted: text, Saw: text, Evidence: texts}
 	}
-	if all = append(all, step); outcome == events.Failed {
+	all = append(all, step)
+	if outcome == events.Failed {
 		all = append(all, events.MachineLeft{Machine: "surface", Log: text, Processes: text}, events.Diagnostics{Texts: texts})
 	}
 	return append(all, events.Warning{Text: text}, events.FaultApplied{Text: text, Machines: []string{"surface"}},
 		events.Swept{Leftovers: []events.Leftover{{Machine: "surface", Command: text, Step: text}}},
-		events.Evidence{Class: "fixture", Versions: []events.Version{{Name: text, Version: text}}}, events.ScenarioEnded{Outcome: outcome, Took: time.Second})
+		events.Evidence{Class: "fixture", Versions: []events.Version{{Name: text, Version: text}}},
+		events.ScenarioEnded{Outcome: outcome, Took: time.Second})
 }
 
 // stream has a scenario for each list of outcomes, all with as many rounds as the first.
@@ -46,7 +56,9 @@ func stream(text string, outcomes ...[]events.Outcome) []events.Event {
 	started := events.RunStarted{Rounds: len(outcomes[0])}
 	var all []events.Event
 	for i, rounds := range outcomes {
-		started.Scenarios = append(started.Scenarios, events.Scenario{File: fmt.Sprint(i, ".txtar"), Title: text, Requirements: []string{text}, Tags: []string{text}})
+		started.Scenarios = append(started.Scenarios, events.Scenario{
+			File: fmt.Sprint(i, ".txtar"), Title: text, Requirements: []string{text}, Tags: []string{text},
+		})
 		for n, outcome := range rounds {
 			all = append(all, round(i, n+1, outcome, text)...)
 		}
@@ -57,7 +69,7 @@ func stream(text string, outcomes ...[]events.Outcome) []events.Event {
 func published(t testing.TB, all []events.Event, shards *record.Shards) (string, *record.Report) {
 	opts := record.Options{Dir: t.TempDir(), Replay: func(file string) string { return "twomachine run " + file }, Shards: shards}
 	for _, s := range all[1].(events.RunStarted).Scenarios {
-		opts.Suite = append(opts.Suite, record.Describe(s))
+		opts.Suite = append(opts.Suite, record.Describe(s)...)
 	}
 	r := record.NewRecorder(opts)
 	t.Cleanup(r.Close)
@@ -76,14 +88,14 @@ func read(t testing.TB, path ...string) string {
 
 var everyOutcome = [][]events.Outcome{{events.Passed}, {events.Failed}, {events.Skipped}, {events.Unavailable}, {events.Interrupted}, {}}
 
-type junit struct {
-	Tests    int          `xml:"tests,attr"`
-	Failures int          `xml:"failures,attr"`
-	Errors   int          `xml:"errors,attr"`
-	Suites   []junitSuite `xml:"testsuite"`
+type junitFile struct {
+	Tests    int           `xml:"tests,attr"`
+	Failures int           `xml:"failures,attr"`
+	Errors   int           `xml:"errors,attr"`
+	Suites   []junit.Suite `xml:"testsuite"`
 }
 
-func readJUnit(t *testing.T, dir string) (j junit) {
+func readJUnit(t *testing.T, dir string) (j junitFile) {
 	labtest.Output(t, labtest.Program(t, "xmllint"), "--noout", "--nonet", "--schema", "testdata/junit.xsd", filepath.Join(dir, "junit.xml"))
 	labtest.Must(t, xml.Unmarshal([]byte(read(t, dir, "junit.xml")), &j))
 	return j
@@ -97,7 +109,8 @@ func TestJUnitIsValidAndKeepsText(t *testing.T) {
 		kinds = append(kinds, fmt.Sprint(s.Failures, s.Errors, s.Skipped, s.Case.Failure != nil, s.Case.Error != nil, s.Case.Skipped != nil))
 	}
 	skipped := "0 0 1 false false true"
-	if want := []string{"0 0 0 false false false", "1 0 0 true false false", skipped, skipped, "0 1 0 false true false", skipped}; !slices.Equal(kinds, want) || j.Tests != 6 || j.Failures != 1 || j.Errors != 1 {
+	if want := []string{"0 0 0 false false false", "1 0 0 true false false", skipped, skipped, "0 1 0 false true false",
+		skipped}; !slices.Equal(kinds, want) || j.Tests != 6 || j.Failures != 1 || j.Errors != 1 {
 		t.Errorf("%d tests, %d failures, %d errors: %q", j.Tests, j.Failures, j.Errors, kinds)
 	}
 	if failed := j.Suites[1].Case; failed.Name != display.Visible(hostile) {
@@ -151,7 +164,7 @@ func TestOnlyOurOwnLinesCommandTheRunner(t *testing.T) {
 		terminal(e)
 	}
 	_, r := published(t, all, nil)
-	labtest.Must(t, GitHub(&log, r))
+	labtest.Must(t, github.Write(&log, r))
 	commands := regexp.MustCompile(`(?m)^\s*::\w+[^,\n]*,?[^,\n]*|##\[|[\x00\x1b\r]`).FindAllString(log.String(), -1)
 	if want := []string{"::error file=publish/1.txtar,line=7", "::warning file=publish/3.txtar,line=7"}; !slices.Equal(commands, want) {
 		t.Errorf("the runner would obey %q in:\n%s", commands, &log)
@@ -167,9 +180,9 @@ func TestASummaryStaysWithinItsLimit(t *testing.T) {
 	t.Setenv("GITHUB_STEP_SUMMARY", summary)
 	_, r := published(t, stream(strings.Repeat("long ", 1000), slices.Repeat([][]events.Outcome{{events.Failed}}, 40)...), nil)
 	for range 6 {
-		labtest.Must(t, GitHub(new(strings.Builder), r))
+		labtest.Must(t, github.Write(new(strings.Builder), r))
 	}
-	if text := read(t, summary); len(text) > summaryRoom || strings.Count(text, "# twomachine: 40 failed") != 6 {
+	if text := read(t, summary); len(text) > github.SummaryRoom || strings.Count(text, "# twomachine: 40 failed") != 6 {
 		t.Errorf("it has %d bytes", len(text))
 	}
 }
@@ -178,7 +191,7 @@ func TestRoundsThatFailKeepTheirEvidence(t *testing.T) {
 	rounds := slices.Repeat([]events.Outcome{events.Passed}, 40)
 	rounds[4], rounds[16], rounds[39] = events.Failed, events.Failed, events.Failed
 	dir, _ := published(t, stream("text", rounds), nil)
-	r, err := record.Read(record.Locate(dir))
+	r, err := reportjson.Read(reportjson.Locate(dir))
 	labtest.Must(t, err)
 	defer r.Close()
 	var whole []int
@@ -209,7 +222,8 @@ func TestMerge(t *testing.T) {
 		"this is not a report": {one, cut}, "no such file": {one, t.TempDir()}, "its format is version 2": {newer},
 	} {
 		_, err := Merge(out, parts)
-		if labtest.Fails(t, err, want, "fix: "); exists(out) {
+		labtest.Fails(t, err, want, "fix: ")
+		if exists(out) {
 			t.Fatal("bad input has made the folder")
 		}
 	}
@@ -219,7 +233,8 @@ func TestMerge(t *testing.T) {
 	merged, err := Merge(out, []string{two, filepath.Join(one, "report.json")})
 	labtest.Must(t, err)
 	defer merged.Close()
-	if kept := merged.Telling(0).Files[0].Path; merged.Counts.String() != "1 failed, 1 passed" || read(t, out, kept) != "text" || merged.Requirements[0].Outcome != record.Failed {
+	if kept := merged.Representative(0).Files[0].Path; merged.Counts.String() != "1 failed, 1 passed" || read(t, out, kept) != "text" ||
+		merged.Requirements[0].Outcome != events.Failed {
 		t.Errorf("%+v", merged.Summary)
 	}
 	if j := readJUnit(t, out); j.Errors != 1 || j.Suites[2].Name != "shard 3 of 3" {
@@ -238,7 +253,7 @@ func TestMergeTakesNoFileFromOutsideAPart(t *testing.T) {
 	merged, err := Merge(t.TempDir(), []string{dir})
 	labtest.Must(t, err)
 	defer merged.Close()
-	if files := merged.Telling(0).Files; len(files) > 0 {
+	if files := merged.Representative(0).Files; len(files) > 0 {
 		t.Errorf("it kept %v", files)
 	}
 	labtest.Contains(t, strings.Join(merged.Warnings, ""), "2 of the logs and artifacts could not be copied")
@@ -250,5 +265,19 @@ func TestClearTakesOnlyReports(t *testing.T) {
 	labtest.Must(t, Clear(dir))
 	if left, _ := filepath.Glob(filepath.Join(dir, "*")); len(left) != 1 || filepath.Base(left[0]) != "notes.txt" {
 		t.Errorf("it left %v", left)
+	}
+}
+
+func TestAReasonFromAfterTheFailingStepSurvivesAMerge(t *testing.T) {
+	all := stream("text", []events.Outcome{events.Failed})
+	all[len(all)-2] = events.ScenarioEnded{Outcome: events.Failed, Reason: "a key leaked"}
+	dir, _ := published(t, all, nil)
+	out := t.TempDir()
+	merged, err := Merge(out, []string{dir})
+	labtest.Must(t, err)
+	defer merged.Close()
+	for _, folder := range []string{dir, out} {
+		labtest.Contains(t, read(t, folder, "report.md"), "  | text\na key leaked\n")
+		labtest.Contains(t, read(t, folder, "report.json"), `"reason": "text: wanted: text; saw: text\na key leaked"`)
 	}
 }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path"
@@ -15,7 +16,7 @@ import (
 // FilesDir is the part of a report's folder with logs, process lists and artifacts.
 const FilesDir = "report-files"
 
-// Options say what the events of a run do not.
+// Options give a recorder the facts that are not in the events.
 type Options struct {
 	// Dir is the report's folder. With none, no file is kept.
 	Dir    string
@@ -41,7 +42,8 @@ type Recorder struct {
 // NewRecorder returns a recorder, which the caller closes.
 func NewRecorder(opts Options) *Recorder {
 	return &Recorder{opts: opts, Report: New(Summary{
-		Version: FormatVersion, Twomachine: version.String(), Started: moment(time.Now()), Shards: opts.Shards, Warnings: []string{}, Scenarios: []Scenario{},
+		Version: FormatVersion, Twomachine: version.String(), Started: moment(time.Now()), Shards: opts.Shards, Warnings: []string{},
+		Scenarios: []Scenario{},
 	})}
 }
 
@@ -84,16 +86,17 @@ func (r *Recorder) Take(event events.Event) {
 
 func (r *Recorder) startRun(e events.RunStarted) {
 	for _, s := range e.Scenarios {
-		described := Describe(s)
-		if described.Counts.NotRun = e.Rounds; r.opts.Replay != nil {
+		described := Describe(s)[0]
+		described.Counts.NotRun = e.Rounds
+		if r.opts.Replay != nil {
 			described.Replay = display.Visible(r.opts.Replay(s.File))
 		}
 		r.Scenarios = append(r.Scenarios, described)
 	}
 }
 
-// Describe returns a scenario that has not run.
-func Describe(s events.Scenario) Scenario {
+// Describe returns the records of scenarios that have not run.
+func Describe(scenarios ...events.Scenario) (described []Scenario) {
 	visible := func(texts []string) []string {
 		texts = list(texts)
 		for i := range texts {
@@ -101,7 +104,13 @@ func Describe(s events.Scenario) Scenario {
 		}
 		return texts
 	}
-	return Scenario{File: display.Visible(s.File), Title: display.Visible(s.Title), Requirements: visible(s.Requirements), Tags: visible(s.Tags), Outcome: NotRun}
+	for _, s := range scenarios {
+		described = append(described, Scenario{
+			File: display.Visible(s.File), Title: display.Visible(s.Title),
+			Requirements: visible(s.Requirements), Tags: visible(s.Tags), Outcome: events.NotRun,
+		})
+	}
+	return described
 }
 
 func (r *Recorder) keep(about, name, text string) {
@@ -117,21 +126,22 @@ func (r *Recorder) keep(about, name, text string) {
 func (r *Recorder) endRound(e events.ScenarioEnded) {
 	result, s := r.result, &r.Scenarios[r.result.Scenario]
 	r.result = nil
-	result.Outcome, result.Seconds = outcomeOf(e.Outcome), seconds(e.Took)
-	if reason := display.Visible(e.Reason); reason != "" && result.Reason != "" {
-		result.Reason += "\n" + reason
-	} else if reason != "" {
-		result.Reason = reason
+	result.Outcome, result.Seconds = cmp.Or(e.Outcome, events.Passed), seconds(e.Took)
+	result.OtherReason = display.Visible(e.Reason)
+	if result.Reason != "" && result.OtherReason != "" {
+		result.Reason += "\n"
 	}
+	result.Reason += result.OtherReason
 	*s.Counts.of(result.Outcome)++
 	s.Counts.NotRun--
 	s.Seconds += result.Seconds
-	if result.Outcome != Failed && *s.Counts.of(result.Outcome) > 1 {
+	if result.Outcome != events.Failed && *s.Counts.of(result.Outcome) > 1 {
 		if len(result.Files) > 0 {
 			r.fail(os.RemoveAll(filepath.Join(r.opts.Dir, filepath.FromSlash(r.folder))))
 		}
 		result.Brief = true
-		result.Lab, result.Phases, result.Faults, result.Model, result.Warnings, result.Diagnostics, result.Files = nil, nil, nil, nil, nil, nil, nil
+		result.Lab, result.Phases, result.Faults, result.Model = nil, nil, nil, nil
+		result.Warnings, result.Diagnostics, result.Files = nil, nil, nil
 	}
 	r.Add(result)
 }

@@ -6,11 +6,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/twomachine/twomachine/internal/report/events"
 )
 
 // Trace maps each requirement to its scenarios: first those given, in their
-// order, and then the others that the suite names. What ran gives the outcomes,
-// and one that did not run keeps a requirement from having passed.
+// order, and then the others that the suite names. The outcomes come from ran,
+// and a scenario that did not run keeps a requirement from having passed.
 func Trace(given []Requirement, suite, ran []Scenario) []Requirement {
 	all, places := list(given), map[string]int{}
 	for i, r := range all {
@@ -24,20 +26,21 @@ func Trace(given []Requirement, suite, ran []Scenario) []Requirement {
 				places[id], all = len(all), append(all, Requirement{ID: id})
 			}
 			if r, pair := &all[places[id]], [2]string{id, s.File}; !traced[pair] {
-				traced[pair], r.Scenarios = true, append(r.Scenarios, Traced{s.File, cmp.Or(worst[s.File].Outcome, NotRun)})
+				traced[pair], r.Scenarios = true, append(r.Scenarios, Traced{s.File, cmp.Or(worst[s.File].Outcome, events.NotRun)})
 			}
 		}
 	}
 	slices.SortFunc(all[len(given):], func(a, b Requirement) int { return strings.Compare(padNumbers(a.ID), padNumbers(b.ID)) })
 	for i, r := range all {
-		if all[i].Outcome = Uncovered; len(r.Scenarios) > 0 {
+		all[i].Outcome = events.Uncovered
+		if len(r.Scenarios) > 0 {
 			all[i].Outcome = slices.MinFunc(r.Scenarios, func(a, b Traced) int { return Compare(a.Outcome, b.Outcome) }).Outcome
 		}
 	}
 	return all
 }
 
-// WorstByFile picks one of each file's scenarios. A merged report may have several.
+// WorstByFile returns the worst entry for each file. A merged report may have several entries for one file.
 func WorstByFile(ran []Scenario) map[string]Scenario {
 	worst := map[string]Scenario{}
 	for _, s := range ran {
@@ -50,22 +53,22 @@ func WorstByFile(ran []Scenario) map[string]Scenario {
 
 var number = regexp.MustCompile(`\d+`)
 
-// padNumbers has R2 sort before R10.
+// padNumbers makes R2 sort before R10.
 func padNumbers(id string) string {
 	return number.ReplaceAllStringFunc(id, func(n string) string { return fmt.Sprintf("%020s", n) }) + "\x00" + id
 }
 
-// UncoveredIDs lists those of the requirements that have no scenario.
+// UncoveredIDs lists the requirements that have no scenario.
 func UncoveredIDs(requirements []Requirement) (ids []string) {
 	for _, r := range requirements {
-		if r.Outcome == Uncovered {
+		if r.Outcome == events.Uncovered {
 			ids = append(ids, r.ID)
 		}
 	}
 	return ids
 }
 
-// UnlistedIDs lists those that scenarios name and the user's list lacks, if
+// UnlistedIDs lists the requirements that scenarios name and the user's list lacks, if
 // there is a list. They are likely to be misspelt.
 func UnlistedIDs(requirements []Requirement) (ids []string) {
 	for _, r := range requirements {

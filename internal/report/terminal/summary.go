@@ -8,26 +8,28 @@ import (
 	"strings"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/wording"
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
-// A tally is of the rounds of one scenario.
+// A tally counts the rounds of one scenario.
 type tally struct {
 	file     string
 	outcomes map[events.Outcome]int
-	// rounds lists those that failed at each of places, which are FILE:LINE.
+	// places lists each FILE:LINE at which a round failed, and rounds maps each place to those rounds.
 	places []string
 	rounds map[string][]string
 }
 
-// count returns how many rounds of the present scenario have come out so.
+// count records a round of the current scenario, and returns how many of its rounds have had that outcome.
 func (t *terminal) count(o events.Outcome) int {
 	s := t.tallies[t.scenario.Index]
 	if s == nil {
 		s = &tally{file: t.scenario.File, outcomes: map[events.Outcome]int{}, rounds: map[string][]string{}}
 		t.tallies[t.scenario.Index] = s
 	}
-	if s.outcomes[o]++; o == events.Failed {
+	s.outcomes[o]++
+	if o == events.Failed {
 		if s.rounds[t.failedAt] == nil {
 			s.places = append(s.places, t.failedAt)
 		}
@@ -41,7 +43,7 @@ func describeOutcomes(counts map[events.Outcome]int, which ...events.Outcome) (p
 		switch n := counts[o]; {
 		case n == 0:
 		case o == events.Unavailable:
-			parts = append(parts, fmt.Sprintf("%d skipped (%s)", n, o))
+			parts = append(parts, fmt.Sprintf("%d skipped (%s)", n, o.Label()))
 		default:
 			parts = append(parts, fmt.Sprintf("%d %s", n, o))
 		}
@@ -83,7 +85,8 @@ func (t *terminal) sumUp(s *tally) {
 		}
 		return
 	}
-	t.printf("%s: %s", s.file, display.Tally(s.outcomes[events.Failed], s.outcomes[events.Passed], strings.Join(describeOutcomes(s.outcomes, undecided...), ", ")))
+	t.printf("%s: %s", s.file, wording.Tally(s.outcomes[events.Failed], s.outcomes[events.Passed],
+		strings.Join(describeOutcomes(s.outcomes, undecided...), ", ")))
 	for _, at := range s.places {
 		const most = 10
 		rounds := s.rounds[at]

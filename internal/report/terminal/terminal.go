@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/report/wording"
 	"github.com/twomachine/twomachine/internal/text/display"
 )
 
-// indent is that of a line's text, past its two spaces and its label.
+// indent aligns with the text of a line, after its margin and its label.
 const indent = "         "
 
 var labels = map[events.Outcome]string{
@@ -83,7 +84,8 @@ func (t *terminal) round() string {
 }
 
 func (t *terminal) startScenario(e events.ScenarioStarted) {
-	if t.scenario, t.failedAt = e, e.File; t.run.Rounds > 1 && !t.Verbose {
+	t.scenario, t.failedAt = e, e.File
+	if t.run.Rounds > 1 && !t.Verbose {
 		t.folded = new(strings.Builder)
 	}
 	t.printf("%s%s", strings.TrimSuffix(e.File+": "+e.Title, ": "), t.round())
@@ -154,7 +156,7 @@ func (t *terminal) model(e events.ModelUsed) {
 	if e.Requests+e.Side+e.Refused == 0 {
 		return
 	}
-	t.line("model", display.Requests(e.Requests, e.Side, e.Refused))
+	t.line("model", wording.Requests(e.Requests, e.Side, e.Refused))
 	const most = 10
 	for _, r := range e.Unmatched[:min(most, len(e.Unmatched))] {
 		t.printf("%snothing matched request %d of %d (%d bytes)", indent, r.Number, e.Requests, r.Size)
@@ -165,12 +167,8 @@ func (t *terminal) model(e events.ModelUsed) {
 }
 
 func (t *terminal) evidence(e events.Evidence) {
-	var versions []string
-	for _, v := range e.Versions {
-		versions = append(versions, v.Name+" "+v.Version)
-	}
 	t.classes[e.Class]++
-	t.line("class", e.Class+", with "+strings.Join(versions, ", "))
+	t.line("class", e.String())
 }
 
 func (t *terminal) endPhase() {
@@ -228,19 +226,19 @@ func (t *terminal) sweep(leftovers []events.Leftover) {
 	}
 	t.line("sweep", display.Count(len(leftovers), "leftover")+", now ended")
 	for _, l := range leftovers {
-		what, cause := display.Leftover(l.Command, l.PID, l.User, l.Step, l.ViaSSH)
+		what, cause := l.Describe()
 		t.printf("%s%s: %s\n%s  %s", indent, l.Machine, hang(what, indent+"  "), indent, cause)
 	}
 }
 
 func (t *terminal) endScenario(e events.ScenarioEnded) {
-	// Of the rounds that do not pass or fail, the first says all that there is to say.
+	// Rounds that neither pass nor fail all look alike, so only the first is printed whole.
 	if seen := t.count(e.Outcome); e.Outcome == events.Failed || e.Outcome != events.Passed && seen == 1 {
 		t.unfold()
 	}
 	reason := e.Reason
 	if e.Outcome == events.Unavailable {
-		reason = strings.TrimSuffix(string(e.Outcome)+": "+reason, ": ")
+		reason = strings.TrimSuffix(e.Outcome.Label()+": "+reason, ": ")
 	}
 	if reason != "" {
 		t.printf("  %s", hang(reason, "  "))

@@ -1,0 +1,285 @@
+package verbs
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/twomachine/twomachine/internal/lab/fault"
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/lint"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
+	"github.com/twomachine/twomachine/internal/text/spool"
+	"github.com/twomachine/twomachine/machines"
+)
+
+// maxOutput is how much one step may print or read.
+const maxOutput = 1 << 30
+
+// A result is what a command has printed and, once it has ended, its status.
+type result struct {
+	stdout, stderr *spool.Spool
+	status         int
+	// whyNotRun says why the command, or a part of it, never ran, if that is so.
+	whyNotRun string
+	// merged is true on a terminal, where all output is in stdout.
+	merged bool
+}
+
+func newResult() *result {
+	budget := spool.NewBudget(maxOutput)
+	return &result{stdout: spool.New(budget), stderr: spool.New(budget)}
+}
+
+func (res *result) close() {
+	res.stdout.Close()
+	res.stderr.Close()
+}
+
+func (res *result) texts(r *run) []events.Text {
+	return []events.Text{r.Out.Excerpt("stdout", res.stdout.Text()), r.Out.Excerpt("stderr", res.stderr.Text())}
+}
+
+// launchFailures are the statuses with which a shell says that a program never ran.
+var launchFailures = map[int]string{126: "could not be run", 127: "was not found"}
+
+// observe says whether the command exited 0.
+func (res *result) observe(subject string) observation {
+	obs := observation{Holds: res.status == 0, Subject: subject, Predicate: "exit 0", Saw: fmt.Sprintf("status %d", res.status)}
+	if why, broken := launchFailures[res.status]; broken {
+		obs.Saw, obs.Broken = obs.Saw+", which means that a program "+why, true
+	}
+	return obs
+}
+
+// A shellLine is "M$ LINE" or "M# LINE".
+type shellLine struct {
+	machine, line string
+	root          bool
+	source        *source
+	// posix is true if the line is known to suit any shell.
+	posix bool
+}
+
+func (a *args) shellLine() shellLine {
+	at := a.Pos()
+	parts := syntax.Prompt.FindStringSubmatch(a.Peek())
+	if parts == nil {
+		a.Misuse(at, "%s lacks its M$ LINE", a.Step.Verb.Name)
+		return shellLine{source: &source{}}
+	}
+	a.CheckMachine(at, parts[1])
+	if parts[3] != "" {
+		a.Report(at, "put a space after "+parts[1]+parts[2], "the command runs into its prompt")
+	} else {
+		a.Next()
+	}
+	if a.Rest() == "" {
+		a.Report(at, "put a line of shell after the prompt", "there is no command to run")
+	}
+	l := shellLine{machine: parts[1], line: a.Rest(), root: parts[2] == "#"}
+	l.source, l.posix = a.checkShell(l.machine)
+	return l
+}
+
+func parsePrompt(a *args) action {
+	l := a.shellLine()
+	a.program.setLast(l.source)
+	if a.Step.Negated {
+		a.warnOfUnknowns(l.source)
+	}
+	return func(ctx context.Context, r *run) (observation, error) {
+		obs, err := r.command(ctx, l.machine, r.Vars.ShellCommand(l.line, l.root))
+		if err == nil {
+			obs = r.explainFailure(ctx, l, r.last, obs)
+		}
+		return obs, err
+	}
+}
+
+var (
+	syntaxError = regexp.MustCompile(`(?im)^sh: .*syntax error.*`)
+	// expansionError is how a shell refuses syntax that it reads only as it runs a line.
+	expansionError = regexp.MustCompile(`(?im)^sh: .*(bad substitution|arithmetic).*`)
+	notFound       = regexp.MustCompile(`(?m)^sh: (?:line )?(?:\d+: )?(\S+): (?:command )?not found`)
+)
+
+// explainFailure finds out whether the shell ran the whole of a line that has ended. A line that the shell
+// refused fails even with !.
+func (r *run) explainFailure(ctx context.Context, l shellLine, res *result, obs observation) observation {
+	text := res.stderr.Text()
+	if res.merged {
+		text = res.stdout.Text()
+	}
+	stderr, _ := text.Slice(0, min(text.Len(), 64<<10)).Load() // output that cannot be read explains nothing
+	refused := res.status != 0 && (!l.posix && expansionError.MatchString(stderr) ||
+		syntaxError.MatchString(stderr) && !r.shellAccepts(ctx, l))
+	missing := notFound.FindStringSubmatch(stderr)
+	switch {
+	case refused:
+		res.whyNotRun = "the machine's sh refused the line"
+		obs.Saw, obs.Broken = fmt.Sprintf("status %d, because %s; for bash's syntax, use bash -c", res.status, res.whyNotRun), true
+	case obs.Broken:
+		res.whyNotRun = "a program " + launchFailures[res.status]
+	case missing != nil && strings.Contains(l.line, missing[1]):
+		res.whyNotRun = "the program " + missing[1] + " was not found"
+	}
+	if r.Step.Negated {
+		r.warnUnlessRan(l.source, res)
+		for _, use := range lint.ParseCommand(l.line).Uses() {
+			if r.Vars.Captured[use.Name] && !use.Quoted && !use.MayBeUnset {
+				r.variable(use.Name) // this warns if the variable is empty
+			}
+		}
+	}
+	return obs
+}
+
+// shellAccepts asks the machine's shell whether it can parse the line. A shell parses a whole line before it
+// runs any of it.
+func (r *run) shellAccepts(ctx context.Context, l shellLine) bool {
+	res, err := r.Lab.Machine(l.machine).Run(ctx, "exit 0; "+l.line)
+	return err != nil || res.Status == 0
+}
+
+// warnUnlessRan warns if the command never ran. It is for a step that would pass if the command had done
+// nothing.
+func (r *run) warnUnlessRan(s *source, res *result) {
+	if res.whyNotRun != "" && !s.examined {
+		r.WarnIfPasses("correct the command; if that is meant, check it with status or stderr",
+			"this step shows nothing, since %s", res.whyNotRun)
+	}
+}
+
+func parseExec(a *args) action {
+	machine := a.Machine()
+	program, _ := a.Take("PROGRAM")
+	words := append([]syntax.Word{program}, a.Words...)
+	a.Words = nil
+	a.program.setLast(&source{line: a.Number})
+	for _, w := range words {
+		if lint.IsShellOperator(w.Typed) {
+			a.Warn(w.Pos, "write "+machine+"$ LINE, or put it in quotes", "exec uses no shell, so %s is only an argument", w.Typed)
+		}
+		if a.Step.Negated {
+			a.CheckWord(w, false)
+			a.WarnOf(w.Pos, w.Typed, lint.Wildcards(w.Typed, false))
+		}
+	}
+	return func(ctx context.Context, r *run) (observation, error) {
+		c := machines.Command{Env: r.Vars.Env()}
+		for _, w := range words {
+			c.Args = append(c.Args, r.expand(w))
+		}
+		obs, err := r.command(ctx, machine, c)
+		if err == nil && obs.Broken {
+			r.last.whyNotRun = "the program " + launchFailures[r.last.status]
+		}
+		return obs, err
+	}
+}
+
+// command runs a command to its end, and makes it the last command.
+func (r *run) command(ctx context.Context, machine string, c machines.Command) (observation, error) {
+	if err := checkFits(c); err != nil {
+		return observation{}, err
+	}
+	res := newResult()
+	c.Stdout, c.Stderr, c.Label = res.stdout, res.stderr, r.Label(r.Step)
+	job, err := r.Lab.Machine(machine).Start(ctx, c)
+	if err == nil {
+		res.status, err = job.Wait()
+	}
+	if r.scratch != nil {
+		r.scratch.close()
+	}
+	r.last, r.scratch = res, res
+	obs := res.observe("the command")
+	obs.Output = res.texts(r)
+	if err != nil {
+		obs.Saw = ""
+	}
+	return obs, err
+}
+
+func parseStream(name string) func(*args) action {
+	return func(a *args) action {
+		check := a.textCheck(a.textOptions())
+		last := a.lastCommand()
+		a.checkStream(name, last, check)
+		return func(ctx context.Context, r *run) (observation, error) {
+			if check.wantsNothing() {
+				r.warnUnlessRan(last, r.last)
+			}
+			m, err := check.matcher(r)
+			if err != nil {
+				return observation{}, err
+			}
+			text := map[string]*spool.Spool{"stdout": r.last.stdout, "stderr": r.last.stderr}[name].Text()
+			found, err := m.check(ctx, name, text)
+			found.Evidence = func() []events.Text { return []events.Text{r.Out.Excerpt(name, text)} }
+			return found, err
+		}
+	}
+}
+
+// checkStream looks for a check of a stream that the command cannot have written to.
+func (a *args) checkStream(name string, last *source, check textCheck) {
+	switch {
+	case name == "stderr" && last.terminal:
+		a.Report(a.At, "check stdout, which has all that the job printed",
+			"the job on line %d is on a terminal, which has no separate stderr", last.line)
+	case !check.wantsNothing():
+		last.examined = last.examined || name == "stderr"
+	case slices.Contains(last.redirected, name):
+		a.Warn(a.At, "remove the redirection, or check where it leads",
+			"the command on line %d redirects its %s, so this cannot fail", last.line, name)
+	default:
+		a.warnOfUnknowns(last)
+	}
+}
+
+func parseStatus(a *args) action {
+	w, _ := a.Take("N")
+	number := a.integer(w, 0, 255)
+	last := a.lastCommand()
+	last.examined = last.examined || !a.Step.Negated && !a.Step.Optional
+	return func(_ context.Context, r *run) (observation, error) {
+		if r.Step.Negated {
+			r.warnUnlessRan(last, r.last)
+		}
+		want, err := number(r)
+		return observation{
+			Holds: r.last.status == want, Subject: "the status", Predicate: fmt.Sprintf("be %d", want), Saw: fmt.Sprintf("status %d", r.last.status),
+		}, err
+	}
+}
+
+func parseTimeout(a *args) action {
+	w, _ := a.Take("DURATION")
+	limit := parseValue(a, w, fault.DurationFix, syntax.ParseDuration)
+	return do(func(_ context.Context, r *run) (err error) {
+		r.StepTimeout, err = limit(r)
+		return err
+	})
+}
+
+// parseSkip takes the reason as prose, in which an apostrophe is no quote.
+func parseSkip(a *args) action {
+	reason := strings.TrimSpace(a.Rest())
+	n := len(reason)
+	if n >= 2 && reason[0] == reason[n-1] && strings.Count(reason, reason[:1]) == 2 &&
+		(reason[0] == '"' || reason[0] == '\'') {
+		reason = reason[1 : n-1]
+	}
+	if reason == "" {
+		a.Misuse(a.At, "skip lacks its REASON")
+	}
+	a.step.skipReason = reason
+	return do(func(_ context.Context, r *run) error {
+		return execute.SkipError(syntax.ExpandKnown(reason, r.Vars.Values))
+	})
+}

@@ -1,0 +1,149 @@
+package verbs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/twomachine/twomachine/internal/report/events"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
+	"github.com/twomachine/twomachine/internal/text/spool"
+	"github.com/twomachine/twomachine/machines"
+	"github.com/twomachine/twomachine/topology"
+)
+
+// placeFiles puts the scenario's files on their machines.
+func (r *run) placeFiles(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	if r.Scenario.Topology.Layout == topology.Same {
+		group.SetLimit(1) // of two files at one path, the later wins
+	}
+	for _, f := range r.Scenario.MachineFiles {
+		group.Go(func() error {
+			if err := r.Lab.Machine(f.Machine).WriteFile(ctx, syntax.ExpandKnown(f.Path, r.Vars.Values), f.Data, f.Mode()); err != nil {
+				return fmt.Errorf("%s:%d: placing the file %s: %w", r.Scenario.File, f.Line, f.Name, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// existingPath reads a path that the step looks for.
+func (a *args) existingPath() machinePath {
+	at := a.machinePath()
+	if strings.HasSuffix(at.path.Typed, ":") && at.path.Cleaned() == "." && !a.Step.Negated {
+		a.Warn(at.path.Pos, "add the path, or a dot if the workspace is meant", "no path follows the colon, so this finds the workspace")
+	}
+	return at
+}
+
+func parseExists(a *args) action {
+	at := a.existingPath()
+	return func(ctx context.Context, r *run) (observation, error) { return r.exists(ctx, at) }
+}
+
+func (r *run) exists(ctx context.Context, at machinePath) (observation, error) {
+	m, name, shown, err := at.find(r)
+	if err != nil {
+		return observation{}, err
+	}
+	found, err := m.Exists(ctx, name)
+	obs := observation{Holds: found, Subject: shown, Predicate: "exist", Saw: "that it does"}
+	if !found {
+		obs.Saw = "nothing there"
+	}
+	return obs, err
+}
+
+func parseOnly(a *args) action {
+	at := a.existingPath()
+	return func(ctx context.Context, r *run) (observation, error) {
+		obs, err := r.exists(ctx, at)
+		if r.Scenario.Topology.Layout == topology.Same {
+			return obs, err
+		}
+		if !obs.Holds && r.Step.Negated {
+			r.WarnIfPasses("write ! exists if that is meant",
+				"%s does not exist, so this does not show that another machine has it too", obs.Subject)
+		}
+		obs.Predicate = "exist there and nowhere else"
+		if err != nil || !obs.Holds {
+			return obs, err
+		}
+		own, name, _, _ := at.find(r) // exists has just resolved the same path
+		copies, err := r.elsewhere(ctx, own, name)
+		if obs.Holds = len(copies) == 0; !obs.Holds {
+			obs.Saw = strings.Join(copies, " and ") + " too"
+		}
+		return obs, err
+	}
+}
+
+// elsewhere lists the other machines' files at the same absolute path, or at
+// the same path from their own workspace or home.
+func (r *run) elsewhere(ctx context.Context, own *machines.Machine, name string) (copies []string, _ error) {
+	for _, other := range r.Lab.Machines() {
+		if other == own {
+			continue
+		}
+		candidates := []string{own.Path(name)}
+		// A service that starts in / has no workspace, only a system with a bin and a tmp.
+		if theirs := other.Path(name); theirs != candidates[0] && theirs != "/"+name {
+			candidates = append(candidates, theirs)
+		}
+		for _, candidate := range candidates {
+			found, err := other.Exists(ctx, candidate)
+			if err != nil {
+				return nil, err
+			}
+			if found {
+				copies = append(copies, other.Name()+":"+candidate)
+			}
+		}
+	}
+	return copies, nil
+}
+
+func parseContains(a *args) action {
+	options := a.textOptions()
+	at, check := a.machinePath(), a.textCheck(options)
+	return func(ctx context.Context, r *run) (observation, error) {
+		m, err := check.matcher(r)
+		if err != nil {
+			return observation{}, err
+		}
+		machine, name, shown, err := at.find(r)
+		if err != nil {
+			return observation{}, err
+		}
+		content := spool.New(spool.NewBudget(maxOutput))
+		defer content.Close()
+		file := machine.Open(ctx, name)
+		defer file.Close()
+		if _, err := io.Copy(content, file); err != nil {
+			return observation{Subject: shown, Predicate: m.predicate()}, err
+		}
+		found, err := m.check(ctx, shown, content.Text())
+		excerpt := r.Out.Excerpt(shown, content.Text())
+		found.Evidence = func() []events.Text { return []events.Text{excerpt} }
+		return found, err
+	}
+}
+
+func parseCopy(a *args) action {
+	from, to := a.machinePath(), a.machinePath()
+	return do(func(ctx context.Context, r *run) error {
+		source, name, _, fromErr := from.find(r)
+		target, dest, _, toErr := to.find(r)
+		if err := cmp.Or(fromErr, toErr); err != nil {
+			return err
+		}
+		return source.Copy(ctx, name, target, dest)
+	})
+}

@@ -1,0 +1,94 @@
+package verbs
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/twomachine/twomachine/internal/scenario/lint"
+	"github.com/twomachine/twomachine/internal/scenario/syntax"
+	"github.com/twomachine/twomachine/topology"
+)
+
+// A source is what the parser knows about a command or a job whose output later steps may check.
+type source struct {
+	line     int
+	terminal bool
+	// redirected holds the names of the streams that its line sends elsewhere.
+	redirected []string
+	// unknown holds warnings about variables that nothing sets, and hosts that the lab lacks. They
+	// are given only if a step expects the command to fail, or not to print something.
+	unknown topology.Problems
+	// examined is set if a later step checks the command's status or error message,
+	// which shows that the author knows how the command fails.
+	examined bool
+}
+
+// warnOfUnknowns gives the source's deferred warnings. It is called for a step that would pass if the source did nothing.
+func (a *args) warnOfUnknowns(s *source) {
+	for _, w := range s.unknown {
+		a.Warn(w.Pos, w.Fix, "%s", w.Message)
+	}
+	s.unknown = nil
+}
+
+// checkShell reports mistakes and warnings in the command line, which is the rest of the step.
+func (a *args) checkShell(machine string) (_ *source, posix bool) {
+	line, start := a.Rest(), a.Pos()
+	command := lint.ParseCommand(line)
+	s := &source{line: a.Number}
+	if f := command.Refusal; f != nil {
+		a.Report(syntax.PosAfter(start, line, f.Offset), f.Fix, "%s", f.Message)
+	}
+	if command.IsEmpty() && line != "" {
+		a.Warn(start, "put the # at the start of the line, or remove it", "the command is only a comment, so it always passes")
+	}
+	a.WarnOf(start, line, command.ConstantTests())
+	for i, name := range []string{"stdout", "stderr"} {
+		if command.Redirects(i + 1) {
+			s.redirected = append(s.redirected, name)
+		}
+	}
+	for _, f := range append(command.Lookalikes(), command.MisspeltHosts(a.Scope.HostNames)...) {
+		s.unknown = append(s.unknown, topology.Problem{Pos: syntax.PosAfter(start, line, f.Offset), Message: f.Message, Fix: f.Fix})
+	}
+	if t := a.Scope.Topology; t != nil && t.Machine(machine) != nil {
+		seen := map[lint.Use]bool{}
+		for _, use := range command.Uses() {
+			kind := lint.Use{Name: use.Name, Quoted: use.Quoted}
+			if !seen[kind] && len(seen) < syntax.MaxProblems {
+				seen[kind] = true
+				a.checkUse(s, t.Machine(machine), use, syntax.PosAfter(start, line, use.Offset))
+			}
+		}
+	}
+	return s, command.POSIX
+}
+
+// checkUse warns of a variable that a command line would find empty.
+func (a *args) checkUse(s *source, m *topology.Machine, use lint.Use, at topology.Pos) {
+	name := use.Name
+	byLab, known := a.Scope.Variables[name]
+	deferWarning := func(fix, format string, values ...any) {
+		s.unknown = append(s.unknown, topology.Problem{Pos: at, Message: fmt.Sprintf(format, values...), Fix: fix})
+	}
+	const quotedFix = `use double quotes around it, as in: ssh engine "ls $%s"`
+	// An image may set any variable, but seldom one with a small letter in its name.
+	mayBeTheImages := !m.Image.IsBase() && name == strings.ToUpper(name)
+	switch {
+	case use.Literal || known && !use.Quoted || lint.IsStandard(name) || a.Scope.Environment[name]:
+	case byLab:
+		a.Warn(at, fmt.Sprintf(quotedFix, name), "$%s is quoted so that the shell leaves it as it is, and no other shell knows it", name)
+	case known && !a.Scope.Exported[name] && use.ForShell:
+		a.Warn(at, fmt.Sprintf(quotedFix, name), "$%s is quoted so that the shell leaves it as it is, and no other shell knows it", name)
+	case known && use.ForLogin:
+		deferWarning(fmt.Sprintf(quotedFix, name), "$%s is left for the other machine to fill in, and env does not pass through SSH", name)
+	case known:
+	case a.Scope.MeantVariable(name) != "" && (!mayBeTheImages || !a.Scope.Variables[a.Scope.MeantVariable(name)]):
+		if meant := a.Scope.MeantVariable(name); !use.Quoted || use.ForShell || a.Scope.Variables[meant] {
+			a.Warn(at, "did you mean $"+meant+"? If not, write ${"+name+":-}", "nothing sets $%s, so it is empty", name)
+		}
+	case !use.Quoted && !use.MayBeUnset && !mayBeTheImages:
+		deferWarning("each command has a new shell, so set it first with capture or env; if it may be empty, write ${"+name+":-}",
+			"nothing sets $%s before this step, so it is empty", name)
+	}
+}
