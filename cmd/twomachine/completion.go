@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/twomachine/twomachine/internal/lab/fault"
+	"github.com/twomachine/twomachine/internal/scenario/fault"
 	"github.com/twomachine/twomachine/topology"
 )
 

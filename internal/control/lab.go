@@ -11,7 +11,7 @@ import (
 
 	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/input/hint"
-	"github.com/twomachine/twomachine/internal/lab/fault"
+	"github.com/twomachine/twomachine/internal/scenario/fault"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )

@@ -10,7 +10,7 @@ import (
 	"unicode"
 
 	"github.com/twomachine/twomachine/internal/input/hint"
-	"github.com/twomachine/twomachine/internal/lab/fault"
+	"github.com/twomachine/twomachine/internal/scenario/fault"
 	"github.com/twomachine/twomachine/topology"
 )
 

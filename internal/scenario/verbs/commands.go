@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/twomachine/twomachine/internal/lab/fault"
 	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/fault"
 	"github.com/twomachine/twomachine/internal/scenario/lint"
 	"github.com/twomachine/twomachine/internal/scenario/syntax"
 	"github.com/twomachine/twomachine/internal/text/spool"

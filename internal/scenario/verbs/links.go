@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/twomachine/twomachine/internal/input/hint"
-	"github.com/twomachine/twomachine/internal/lab/fault"
 	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/fault"
 	"github.com/twomachine/twomachine/internal/scenario/syntax"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"

@@ -3,7 +3,7 @@ package verbs
 import (
 	"testing"
 
-	"github.com/twomachine/twomachine/internal/lab/fault"
+	"github.com/twomachine/twomachine/internal/scenario/fault"
 	"github.com/twomachine/twomachine/internal/scenario/syntax"
 	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
