@@ -15,6 +15,7 @@ linters:
     - errorlint
     - gocheckcompilerdirectives
     - gocritic
+    - lll
     - misspell
     - nilnesserr
     - nolintlint
@@ -27,6 +28,8 @@ linters:
     gocritic:
       disabled-checks:
         - appendAssign # appending to a fresh slice under a new name is deliberate
+    lll:
+      line-length: 140
     # misspell has no locale, so both British and American spellings pass.
     nolintlint:
       require-explanation: true

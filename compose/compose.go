@@ -74,10 +74,10 @@ func Load(ctx context.Context, opts Options) (t *topology.Topology, err error) {
 		return nil, fmt.Errorf("loading the topology: %w", err)
 	}
 	if len(r.problems) > 0 {
-		return nil, append(r.problems, r.clues...).Err()
+		return nil, append(r.problems, r.hints...).Err()
 	}
 	t.WatchPaths = opts.WatchPaths
-	t.Files, t.Warnings = files, slices.Concat(t.Warnings, r.warnings, r.clues).Sorted()
+	t.Files, t.Warnings = files, slices.Concat(t.Warnings, r.warnings, r.hints).Sorted()
 	return t, nil
 }
 

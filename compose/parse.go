@@ -51,7 +51,7 @@ func (rd *reader) findNoBreakSpace(file, text string) {
 	}
 	if at := noBreakSpace.FindStringSubmatchIndex(text); at != nil {
 		pos := topology.Pos{File: file, Line: 1 + strings.Count(text[:at[0]], "\n"), Column: 1 + at[3] - at[2]}
-		rd.clues = append(rd.clues, topology.Problem{
+		rd.hints = append(rd.hints, topology.Problem{
 			Pos: rd.shown(pos), Message: "this is a no-break space (U+00A0), which YAML reads as a letter",
 			Fix: "replace each one in the file with a plain space",
 		})

@@ -14,8 +14,8 @@ type report struct {
 	locate   func(topology.Pos) topology.Pos
 	problems topology.Problems
 	warnings topology.Problems
-	// clues are hints that are reported with the problems if there are any, and otherwise as warnings.
-	clues topology.Problems
+	// hints are hints that are reported with the problems if there are any, and otherwise as warnings.
+	hints topology.Problems
 }
 
 func startOf(file string) topology.Pos { return topology.Pos{File: file, Line: 1, Column: 1} }

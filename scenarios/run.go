@@ -39,7 +39,7 @@ type Options struct {
 	// Parallel is how many scenarios may run at once on each daemon, and Repeat
 	// how many times each is run. The default of both is one.
 	Parallel, Repeat int
-	// Fresh keeps Run's own connection from reusing networks. See [machines.Options].
+	// Fresh keeps Run's own connection from reusing networks and containers. See [machines.Options].
 	Fresh bool
 	// Strict makes errors of each scenario's Warnings, so that nothing runs, and
 	// fails a step that would pass with a warning.

@@ -58,7 +58,7 @@ func (d doctor) examine(name string, try func(context.Context) (string, error)) 
 
 func goVersion(ctx context.Context) (string, error) {
 	out, err := exec.CommandContext(ctx, "go", "env", "GOVERSION").Output()
-	if err != nil && provision.CarriesAgent(runtime.GOARCH) {
+	if err != nil && provision.EmbedsAgent(runtime.GOARCH) {
 		return "there is none, which only Go: packages need", nil
 	}
 	if err != nil {

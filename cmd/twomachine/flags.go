@@ -33,7 +33,7 @@ func addRunFlags(cmd *cobra.Command, topo *compose.Options, opts *schedule.Optio
 	cmd.Flags().BoolVar(&opts.RealProvider, "real-provider", false,
 		"also run the scenarios that call a real model, with the keys in the environment")
 	cmd.Flags().BoolVar(&topo.WatchPaths, "watch-paths", false, "fail when a process looks up a path that is private to another machine")
-	cmd.Flags().BoolVar(&opts.Fresh, "fresh", false, "make new networks for each scenario, which is slower")
+	cmd.Flags().BoolVar(&opts.Fresh, "fresh", false, "make new networks and containers for each scenario, which is slower")
 	addStrictFlag(cmd, &opts.Strict)
 	opts.Parallel = max(opts.Parallel, 1)
 	cmd.Flags().Var((*countFlag)(&opts.Parallel), "parallel", "run up to this many scenarios at once on each daemon")

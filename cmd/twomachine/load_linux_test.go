@@ -61,11 +61,11 @@ func (p *barePlace) begin(args ...string) *background {
 // left names all that is on the daemon, with a label or none, but for its own
 // networks and one whole copy of each cached thing.
 func (p *barePlace) left() []string {
-	cached, err := p.client.List(p.t.Context(), docker.FilledLabel, docker.KindVolume)
+	cached, err := p.client.List(p.t.Context(), docker.CompleteLabel, docker.KindVolume)
 	must(p.t, err)
 	usual := []string{"bridge", "host", "none"}
 	for _, marker := range cached {
-		usual = append(usual, marker.Name, marker.Labels[docker.FilledLabel])
+		usual = append(usual, marker.Name, marker.Labels[docker.CompleteLabel])
 	}
 	all := labtest.Output(p.t, "sh", "-ec", `docker ps -a --format {{.Names}}; docker network ls --format {{.Name}}; docker volume ls -q`)
 	return slices.DeleteFunc(strings.Fields(all), func(name string) bool { return slices.Contains(usual, name) })

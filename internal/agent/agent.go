@@ -36,7 +36,7 @@ const handshakeTimeout = time.Minute
 type agent struct {
 	spawner  *proc.Spawner
 	log      tail.Buffer
-	logLeaks leak.Watcher
+	logLeaks leak.Scanner
 	logPump  *proc.Pump
 	logPipe  *os.File
 	// originalStdio holds copies of the standard streams that the container began with.

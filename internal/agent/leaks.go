@@ -36,7 +36,7 @@ func finderOf(secrets []wire.Secret) *leak.Finder {
 
 func (a *agent) guardLog(_ context.Context, secrets []wire.Secret) (wire.None, error) {
 	a.logPump.Flush()
-	a.logLeaks.Watch(finderOf(secrets))
+	a.logLeaks.SetFinder(finderOf(secrets))
 	return false, nil
 }
 
@@ -100,10 +100,10 @@ func searchEntry(name string, entry fs.DirEntry, finder *leak.Finder) (leaks []w
 }
 
 func searchText(text string, finder *leak.Finder) []leak.Finding {
-	var watcher leak.Watcher
-	watcher.Watch(finder)
-	_, _ = io.WriteString(&watcher, text) // it never fails
-	return watcher.Found()
+	var scanner leak.Scanner
+	scanner.SetFinder(finder)
+	_, _ = io.WriteString(&scanner, text) // it never fails
+	return scanner.Found()
 }
 
 // searchFile reads only the ends of a huge file, which may be terabytes of holes.
@@ -124,10 +124,10 @@ func searchFile(name string, finder *leak.Finder) (leaks []wire.Leak, _ error) {
 		content = io.MultiReader(io.NewSectionReader(file, 0, endSize), io.NewSectionReader(file, size-endSize, endSize))
 		leaks = append(leaks, wire.Leak{Path: name})
 	}
-	var watcher leak.Watcher
-	watcher.Watch(finder)
-	_, err = io.Copy(&watcher, content)
-	for _, f := range watcher.Found() {
+	var scanner leak.Scanner
+	scanner.SetFinder(finder)
+	_, err = io.Copy(&scanner, content)
+	for _, f := range scanner.Found() {
 		leaks = append(leaks, wire.Leak{Name: f.Name, Form: string(f.Form), Path: name})
 	}
 	return leaks, err

@@ -83,7 +83,7 @@ func (a *agent) configureOpenSSH(program string) error {
 	}
 	// Clients may know the user by a number, or by a name that replicas share.
 	name, _, _ := strings.Cut(a.settings.User, ":")
-	if err := account.System.AdmitToOpenSSH(a.user.Name, append([]string{name}, server.Aliases...)); err != nil {
+	if err := account.System.PrepareForOpenSSH(a.user.Name, append([]string{name}, server.Aliases...)); err != nil {
 		return err
 	}
 	files := []wire.File{

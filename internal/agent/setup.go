@@ -22,7 +22,7 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 
 func (a *agent) setup(_ context.Context, req wire.SetupRequest) (wire.Identity, error) {
 	a.settings = req
-	a.logLeaks.Watch(finderOf(req.Forbidden))
+	a.logLeaks.SetFinder(finderOf(req.Forbidden))
 	// The files may include /etc/passwd, so those of root are written before the user is made.
 	early := slices.DeleteFunc(slices.Clone(req.Files), func(f wire.File) bool { return f.ForUser })
 	late := slices.DeleteFunc(slices.Clone(req.Files), func(f wire.File) bool { return !f.ForUser })

@@ -16,8 +16,8 @@ var shared struct {
 	daemons map[string]*machines.Daemon
 }
 
-// Main runs the tests, and lets each call of [Lab] use the networks that an
-// earlier one has left, which is several times quicker. It returns when they
+// Main runs the tests, and lets each call of [Lab] use the networks and containers that an
+// earlier one has left, which is many times quicker. It returns when they
 // are gone.
 //
 //	func TestMain(m *testing.M) { os.Exit(scenariotest.Main(m)) }

@@ -64,7 +64,7 @@ type Options struct {
 	Go       []string
 	// DockerHost overrides the Docker CLI's choice of daemon.
 	DockerHost string
-	// Fresh makes new networks for each lab, which is slower.
+	// Fresh makes new networks and containers for each lab, which is slower.
 	Fresh bool
 	// RealProvider runs the scenarios of that class, with the keys in the
 	// environment. They are otherwise skipped. For Lab, it asks for such a lab.

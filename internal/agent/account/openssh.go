@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// AdmitToOpenSSH prepares the accounts for OpenSSH's server: it adds the sshd account and unlocks the user's account.
+// PrepareForOpenSSH prepares the accounts for OpenSSH's server: it adds the sshd account and unlocks the user's account.
 // Each alias becomes another name for the user.
-func (db DB) AdmitToOpenSSH(user string, aliases []string) error {
+func (db DB) PrepareForOpenSSH(user string, aliases []string) error {
 	passwd, _, err := db.tables()
 	if err != nil {
 		return err

@@ -23,15 +23,15 @@ type ContainerSpec struct {
 	Args      []string
 	User, Dir string
 	Env       []string
-	// Owned ties the stdin of process 1 to the client that attaches. Stdin closes when that client disconnects.
-	Owned bool
-	// Lasting keeps the container after it stops, so that it can be started again.
-	Lasting    bool
-	OpenStdin  bool
-	StopSignal string
+	// StdinOnce ties the stdin of process 1 to the client that attaches. Stdin closes when that client disconnects.
+	StdinOnce bool
+	// KeepAfterExit keeps the container after it stops, so that it can be started again.
+	KeepAfterExit bool
+	OpenStdin     bool
+	StopSignal    string
 
-	// ProcessesOf names a container whose PID namespace the new container joins. The new container then has no network.
-	ProcessesOf string
+	// PIDNamespaceOf names a container whose PID namespace the new container joins. The new container then has no network.
+	PIDNamespaceOf string
 
 	Networks []topology.Attachment
 	Ports    []topology.Port
@@ -39,7 +39,7 @@ type ContainerSpec struct {
 	Settings topology.Container
 }
 
-// CreateContainer creates a container. Unless spec.Lasting is set, the daemon removes the container when it stops.
+// CreateContainer creates a container. Unless spec.KeepAfterExit is set, the daemon removes the container when it stops.
 func (c *Client) CreateContainer(ctx context.Context, spec ContainerSpec) error {
 	ctx = uninterrupted(ctx)
 	config, host := spec.configs()

@@ -22,7 +22,7 @@ func checkOwnedStream(t *testing.T, local, c *docker.Client) {
 	image := dockertest.Name()
 	dockertest.BusyBox(t, local, image+":1")
 	name := dockertest.Create(t, c, docker.ContainerSpec{
-		Image: image + ":1", Args: []string{"/bin/sh", "-c", "cat; exit 7"}, Owned: true, Labels: map[string]string{image: ""},
+		Image: image + ":1", Args: []string{"/bin/sh", "-c", "cat; exit 7"}, StdinOnce: true, Labels: map[string]string{image: ""},
 	})
 	stream, err := c.Attach(t.Context(), name, true, io.Discard)
 	if err != nil {

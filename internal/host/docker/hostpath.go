@@ -21,12 +21,12 @@ type HostFile struct {
 
 // StatHostPath describes what a bind mount of path would contain, and reports whether the daemon can mount path at all.
 // It uses a temporary container that is never started, and changes nothing on the daemon's host.
-func (c *Client) StatHostPath(ctx context.Context, path string, through Holder) (_ HostFile, found bool, err error) {
+func (c *Client) StatHostPath(ctx context.Context, path string, through MountContainer) (_ HostFile, found bool, err error) {
 	const target = "/source"
 	defer func() {
 		err = errors.Join(err, c.Remove(context.WithoutCancel(ctx), Object{Kind: KindContainer, Name: through.Name}))
 	}()
-	err = c.CreateHolder(ctx, through, topology.Mount{Kind: topology.BindMount, Source: path, Target: target, ReadOnly: true})
+	err = c.CreateMountContainer(ctx, through, topology.Mount{Kind: topology.BindMount, Source: path, Target: target, ReadOnly: true})
 	if err == nil {
 		stat, statErr := c.api.ContainerStatPath(ctx, through.Name, target)
 		err = statErr
@@ -41,14 +41,14 @@ func (c *Client) StatHostPath(ctx context.Context, path string, through Holder) 
 	return HostFile{}, false, failed("looking for "+path+" on the daemon's host", err)
 }
 
-// A Holder is a container that is never started. It exists only to give access to a mount.
-type Holder struct {
+// A MountContainer is a container that is never started. It exists only to give access to a mount.
+type MountContainer struct {
 	Name, Image string
 	Labels      map[string]string
 }
 
-// CreateHolder creates the container h. If the mount creates a volume, that volume gets h.Labels.
-func (c *Client) CreateHolder(ctx context.Context, h Holder, mount topology.Mount) error {
+// CreateMountContainer creates the container h. If the mount creates a volume, that volume gets h.Labels.
+func (c *Client) CreateMountContainer(ctx context.Context, h MountContainer, mount topology.Mount) error {
 	return c.CreateContainer(ctx, ContainerSpec{
 		Name: h.Name, Image: h.Image, Labels: h.Labels, Args: []string{"none"}, Mounts: []topology.Mount{mount},
 		Settings: topology.Container{Network: topology.Namespace{Mode: "none"}},

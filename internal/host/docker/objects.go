@@ -30,8 +30,8 @@ const (
 	CacheLabel = "twomachine.cache"
 	// WriterLabel names the process that wrote a cached volume.
 	WriterLabel = "twomachine.filler"
-	// FilledLabel is on an empty marker volume. It names the cached volume that has been completely written.
-	FilledLabel = "twomachine.filled"
+	// CompleteLabel is on an empty marker volume. It names the cached volume that has been completely written.
+	CompleteLabel = "twomachine.filled"
 )
 
 // A Kind is a kind of object.

@@ -17,14 +17,14 @@ func (spec *ContainerSpec) configs() (*container.Config, *container.HostConfig) 
 	config := &container.Config{
 		Image: spec.Image, Labels: merged(s.Labels, spec.Labels),
 		Entrypoint: spec.Args[:1], Cmd: spec.Args[1:], User: spec.User, WorkingDir: spec.Dir, Env: spec.Env,
-		OpenStdin: spec.Owned || spec.OpenStdin, StdinOnce: spec.Owned, AttachStdin: spec.Owned, AttachStdout: true, AttachStderr: true,
+		OpenStdin: spec.StdinOnce || spec.OpenStdin, StdinOnce: spec.StdinOnce, AttachStdin: spec.StdinOnce, AttachStdout: true, AttachStderr: true,
 		Hostname: s.Hostname, Domainname: s.DomainName, StopSignal: spec.StopSignal,
 		// The agent runs health checks itself, and far more often.
 		Healthcheck:  &container.HealthConfig{Test: []string{"NONE"}},
 		ExposedPorts: nat.PortSet{},
 	}
 	host := &container.HostConfig{
-		AutoRemove: !spec.Lasting, Init: new(false),
+		AutoRemove: !spec.KeepAfterExit, Init: new(false),
 		// The container's output is the agent's control stream, and logging it would halve its throughput.
 		LogConfig:   container.LogConfig{Type: "none"},
 		NetworkMode: container.NetworkMode(namespaceMode(s.Network)), IpcMode: container.IpcMode(namespaceMode(s.IPC)),
@@ -35,8 +35,8 @@ func (spec *ContainerSpec) configs() (*container.Config, *container.HostConfig) 
 		ShmSize: s.Limits.ShmSize, OomScoreAdj: s.Limits.OOMScoreAdj, Resources: resources(s),
 		PortBindings: nat.PortMap{}, Tmpfs: map[string]string{},
 	}
-	if spec.ProcessesOf != "" {
-		host.PidMode, host.NetworkMode, config.NetworkDisabled = container.PidMode("container:"+spec.ProcessesOf), "none", true
+	if spec.PIDNamespaceOf != "" {
+		host.PidMode, host.NetworkMode, config.NetworkDisabled = container.PidMode("container:"+spec.PIDNamespaceOf), "none", true
 	}
 	for _, p := range spec.Ports {
 		port := nat.Port(portName(p))

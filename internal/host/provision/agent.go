@@ -56,7 +56,7 @@ var agentDigest = sync.OnceValue(func() string {
 func (p *Provisioner) Agent() *Kit {
 	name := "agent-" + p.arch + "-" + agentDigest()
 	open := func(ctx context.Context) (func(*tar.Writer) error, error) {
-		if CarriesAgent(p.arch) {
+		if EmbedsAgent(p.arch) {
 			return func(tw *tar.Writer) error { return addCarriedAgent(tw, p.arch) }, nil
 		}
 		var binary string

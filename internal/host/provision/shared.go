@@ -60,5 +60,5 @@ func (p *Provisioner) statOnDaemon(ctx context.Context, path string) (docker.Hos
 	defer release()
 	name := docker.Prefix + "probe-" + strings.ToLower(rand.Text()[:10])
 	labels := map[string]string{docker.OwnerLabel: string(owner.Self()), docker.LabLabel: name}
-	return p.client.StatHostPath(ctx, path, docker.Holder{Name: name, Image: image.ID, Labels: labels})
+	return p.client.StatHostPath(ctx, path, docker.MountContainer{Name: name, Image: image.ID, Labels: labels})
 }

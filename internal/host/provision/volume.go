@@ -49,7 +49,7 @@ func (p *Provisioner) Volume(ctx context.Context, kit *Kit) (string, error) {
 			return "", err
 		}
 		if marked {
-			name := labels[docker.FilledLabel]
+			name := labels[docker.CompleteLabel]
 			if filled, _, err := p.client.VolumeLabels(ctx, name); err != nil || filled[docker.WriterLabel] != "" {
 				return name, err
 			}
@@ -94,10 +94,10 @@ func (p *Provisioner) fill(ctx context.Context, kit *Kit, marker string) (winner
 		return "", err
 	}
 	labels, err := p.client.CreateVolume(ctx, docker.VolumeSpec{
-		Name: marker, Labels: map[string]string{docker.CacheLabel: kit.family, docker.FilledLabel: name},
+		Name: marker, Labels: map[string]string{docker.CacheLabel: kit.family, docker.CompleteLabel: name},
 	})
 	p.removeOldVersions(ctx, kit.family)
-	return labels[docker.FilledLabel], err
+	return labels[docker.CompleteLabel], err
 }
 
 // Every edit of a program under test creates a new volume. Each family keeps its latest few versions, and any version
@@ -110,7 +110,7 @@ const (
 func (p *Provisioner) removeOldVersions(ctx context.Context, family string) {
 	volumes, _ := p.client.List(ctx, docker.CacheLabel+"="+family, docker.KindVolume) // the next fill tries again
 	for _, marker := range outdated(volumes) {
-		if p.client.Remove(ctx, docker.Object{Kind: docker.KindVolume, Name: marker.Labels[docker.FilledLabel]}) == nil {
+		if p.client.Remove(ctx, docker.Object{Kind: docker.KindVolume, Name: marker.Labels[docker.CompleteLabel]}) == nil {
 			_ = p.client.Remove(ctx, marker)
 		}
 	}
@@ -118,7 +118,7 @@ func (p *Provisioner) removeOldVersions(ctx context.Context, family string) {
 
 // outdated returns the markers of the versions in a family that may be removed.
 func outdated(volumes []docker.Object) []docker.Object {
-	markers := slices.DeleteFunc(volumes, func(v docker.Object) bool { return v.Labels[docker.FilledLabel] == "" })
+	markers := slices.DeleteFunc(volumes, func(v docker.Object) bool { return v.Labels[docker.CompleteLabel] == "" })
 	slices.SortFunc(markers, func(a, b docker.Object) int { return b.Created.Compare(a.Created) })
 	return slices.DeleteFunc(markers[min(keptVersions, len(markers)):], func(marker docker.Object) bool {
 		return markers[0].Created.Sub(marker.Created) <= keptAge

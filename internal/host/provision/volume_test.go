@@ -135,7 +135,7 @@ func TestTheLatestAndTheYoungVersionsStay(t *testing.T) {
 			labtest.Must(t, err)
 			created := time.Unix(1e9, 0).Add(-age)
 			volumes = append(volumes, docker.Object{Name: name + "-files", Created: created},
-				docker.Object{Name: name, Created: created, Labels: map[string]string{docker.FilledLabel: name + "-files"}})
+				docker.Object{Name: name, Created: created, Labels: map[string]string{docker.CompleteLabel: name + "-files"}})
 		}
 		var got []string
 		for _, marker := range outdated(volumes) {

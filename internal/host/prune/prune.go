@@ -81,7 +81,7 @@ func unfinishedVolumes(ctx context.Context, c *docker.Client) ([]docker.Object, 
 func unmarked(volumes []docker.Object) []docker.Object {
 	filled := map[string]bool{}
 	for _, v := range volumes {
-		filled[v.Labels[docker.FilledLabel]] = true
+		filled[v.Labels[docker.CompleteLabel]] = true
 	}
 	return slices.DeleteFunc(slices.Clone(volumes), func(v docker.Object) bool { return filled[v.Name] || v.Labels[docker.WriterLabel] == "" })
 }
@@ -106,11 +106,11 @@ func cache(ctx context.Context, c *docker.Client, label string) (removed, kept [
 	}
 	// Remove markers last, and only if the volumes that they point to were removed.
 	slices.SortStableFunc(objects, func(a, b docker.Object) int {
-		return len(a.Labels[docker.FilledLabel]) - len(b.Labels[docker.FilledLabel])
+		return len(a.Labels[docker.CompleteLabel]) - len(b.Labels[docker.CompleteLabel])
 	})
 	for _, o := range objects {
 		removeErr := docker.ErrInUse
-		if !inUse[o.Name] && !inUse[o.Labels[docker.FilledLabel]] {
+		if !inUse[o.Name] && !inUse[o.Labels[docker.CompleteLabel]] {
 			removeErr = c.Remove(ctx, o)
 		}
 		switch {

@@ -123,7 +123,7 @@ func TestDeadRemovesOnlyWhatTheDeadLeft(t *testing.T) {
 	unfinished, finished := filledBy(dead), filledBy(dead)
 	kept := map[string]string{
 		"a bystander": makeVolume(t, c, nil), "a volume being filled": filledBy(alive), "a filled volume": finished,
-		"its marker": makeVolume(t, c, map[string]string{docker.CacheLabel: family, docker.FilledLabel: finished}),
+		"its marker": makeVolume(t, c, map[string]string{docker.CacheLabel: family, docker.CompleteLabel: finished}),
 	}
 	kill()
 
@@ -208,7 +208,7 @@ func TestCacheKeepsWhatIsInUse(t *testing.T) {
 		return makeVolume(t, c, map[string]string{docker.CacheLabel: family, docker.WriterLabel: string(owner.Self())})
 	}
 	marker := func(volume string) string {
-		return makeVolume(t, c, map[string]string{docker.CacheLabel: family, docker.FilledLabel: volume})
+		return makeVolume(t, c, map[string]string{docker.CacheLabel: family, docker.CompleteLabel: volume})
 	}
 	idle, mounted, filling := filled(), filled(), filled()
 	ours, theirs := dockertest.Name()+":1", "users-"+dockertest.Name()+":1"

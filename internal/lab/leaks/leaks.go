@@ -72,7 +72,7 @@ func (g *Guard) AddSecret(name, value string) error {
 	g.secrets = append(g.secrets, leak.Secret{Name: name, Value: value})
 	clear(g.finders)
 	for s := range g.streams {
-		s.Watch(g.finder(s.machine))
+		s.SetFinder(g.finder(s.machine))
 	}
 	return nil
 }
@@ -121,7 +121,7 @@ func (g *Guard) collect(s *Stream) {
 
 // A Stream searches what is written to it, until it is closed.
 type Stream struct {
-	leak.Watcher
+	leak.Scanner
 	guard          *Guard
 	machine, where string
 }
@@ -131,7 +131,7 @@ func (g *Guard) Stream(machine, where string) *Stream {
 	s := &Stream{guard: g, machine: machine, where: where}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	s.Watch(g.finder(machine))
+	s.SetFinder(g.finder(machine))
 	g.streams[s] = true
 	return s
 }

@@ -148,7 +148,7 @@ func (m *Machine) endProcesses(ctx context.Context, b *boot) error {
 // process namespace and is not frozen. The processes then die at the thaw, without running again.
 func killFrozen(ctx context.Context, lab *Lab, m *spec.Machine) error {
 	killer := m.Sidecar(container.NewName()+".kill", lab.Name, wire.KillCommand)
-	killer.ProcessesOf = m.Container.Name
+	killer.PIDNamespaceOf = m.Container.Name
 	if err := lab.Containers.CreateSidecar(ctx, killer, "KILL"); err != nil {
 		return err
 	}

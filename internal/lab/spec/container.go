@@ -15,7 +15,7 @@ func (r *resolver) addContainers(m *Machine) {
 	m.mounts = r.mounts(m)
 	c := docker.ContainerSpec{
 		Name: r.containerName(m.Plan.Name), Image: m.ingredients.Image.ID, Labels: Labels(r.Name, m.Plan.Name),
-		Args: []string{wire.AgentPath}, User: "0:0", Dir: "/", Owned: true,
+		Args: []string{wire.AgentPath}, User: "0:0", Dir: "/", StdinOnce: true,
 		Networks: m.Attachments, Ports: m.Plan.Ports, Mounts: m.mounts, Settings: r.settings(m),
 	}
 	if c.Settings.ReadOnly { // the daemon can make a missing folder there, and the agent cannot
@@ -26,7 +26,7 @@ func (r *resolver) addContainers(m *Machine) {
 		return mount.Kind == topology.VolumeMount && mount.Source != "" && !mount.NoCopy
 	})
 	m.Keeper = m.Sidecar(r.keeperName(m), r.Addresses.Name, wire.KeeperCommand)
-	m.Keeper.Owned = true
+	m.Keeper.StdinOnce = true
 	if m.InKeeper {
 		moveNetworkSettings(&c, &m.Keeper)
 	} else {

@@ -46,7 +46,7 @@ func (r *resolver) addSetup(m *Machine, keys *keys, clientFiles []wire.File) {
 func (r *resolver) makeCommandProcess1(m *Machine) {
 	c := &m.Container
 	c.Args, c.User, c.Dir, c.Env = m.Command.Args, m.Command.User, m.Plan.RealPath(m.Command.Dir), m.Setup.Env
-	c.Owned, c.Lasting, c.OpenStdin, c.StopSignal = false, true, m.Command.OpenStdin, m.Command.StopSignal
+	c.StdinOnce, c.KeepAfterExit, c.OpenStdin, c.StopSignal = false, true, m.Command.OpenStdin, m.Command.StopSignal
 	m.FirstFiles, m.Setup.Files = m.Setup.Files, nil
 	if m.Setup.Watch != nil {
 		r.warn(m, "", "%s has pid1, so the paths that its own command and that command's descendants look up are not watched; "+

@@ -55,7 +55,9 @@ type LabReady struct {
 	Shared bool
 	// Traits have been checked. Each is MACHINE=TRAIT.
 	Traits []string
-	Took   time.Duration
+	// Replaced says why machines have new containers, and not those of an earlier lab.
+	Replaced []string
+	Took     time.Duration
 }
 
 // PhaseStarted heads the steps that follow. Steps before the first heading get

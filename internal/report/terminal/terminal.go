@@ -149,6 +149,9 @@ func (t *terminal) lab(e events.LabReady) {
 		for _, p := range e.Proved {
 			t.printf("%s%s is on %s alone", indent, p.Path, p.Machine)
 		}
+		for _, why := range e.Replaced {
+			t.printf("%sreplaced %s", indent, why)
+		}
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 func (r *Run) describeLab() events.LabReady {
 	t := r.Scenario.Topology
-	ready := events.LabReady{Shared: t.Layout == topology.Same, Took: time.Since(r.Began)}
+	ready := events.LabReady{Shared: t.Layout == topology.Same, Replaced: r.Lab.Replaced(), Took: time.Since(r.Began)}
 	for _, m := range t.Machines {
 		described := events.Machine{
 			Name: m.Name, Role: string(cmp.Or(m.Role, topology.Service)), User: r.Lab.Machine(m.Name).User(), SSH: t.Logins(m.Name),

@@ -120,10 +120,10 @@ func (r *runner) warn(scenarios []*execute.Scenario) {
 	}
 }
 
-// announce tells the run's own daemon which labs will be started, if their order is certain.
+// announce tells the run's own daemon which labs will be started, if it is the only one.
 func (r *runner) announce(q *queue) {
 	h := q.hosts[0]
-	if len(q.hosts) > 1 || r.opts.Parallel > 1 || r.opts.Daemon != nil || h.lost != nil {
+	if len(q.hosts) > 1 || r.opts.Daemon != nil || h.lost != nil {
 		return
 	}
 	for _, t := range q.waiting {

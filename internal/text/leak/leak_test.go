@@ -56,12 +56,12 @@ func TestEveryFormIsFoundAndMaskedHoweverItIsCut(t *testing.T) {
 		for _, w := range writings(value) {
 			want := []Finding{{"KEY", w.form}}
 			for cut := range len(w.text) {
-				var watcher Watcher
-				watcher.Watch(f)
-				fmt.Fprint(&watcher, "before ", w.text[:cut])
-				watcher.Found()
-				fmt.Fprint(&watcher, w.text[cut:], " after")
-				if got := watcher.Found(); !slices.Equal(got, want) {
+				var scanner Scanner
+				scanner.SetFinder(f)
+				fmt.Fprint(&scanner, "before ", w.text[:cut])
+				scanner.Found()
+				fmt.Fprint(&scanner, w.text[cut:], " after")
+				if got := scanner.Found(); !slices.Equal(got, want) {
 					t.Fatalf("%q cut at %d: found %v, want %v", w.text, cut, got, want)
 				}
 			}
@@ -83,14 +83,14 @@ func TestAValueAcrossTheEdgeOfABatch(t *testing.T) {
 		for before := edge - len(value) - 1; before <= edge+1; before++ {
 			padding := strings.Repeat(".", before)
 			var out strings.Builder
-			var watcher Watcher
-			watcher.Watch(f)
+			var scanner Scanner
+			scanner.SetFinder(f)
 			for part := range slices.Chunk([]byte(padding+value+padding), 4096) {
-				_, _ = watcher.Write(part)
+				_, _ = scanner.Write(part)
 			}
 			err := f.Copy(&out, iotest.HalfReader(strings.NewReader(padding+value+padding)))
-			if err != nil || out.String() != padding+"[masked KEY]"+padding || len(watcher.Found()) != 1 {
-				t.Fatalf("after %d bytes: %v, %q, %v", before, err, strings.Trim(out.String(), "."), watcher.Found())
+			if err != nil || out.String() != padding+"[masked KEY]"+padding || len(scanner.Found()) != 1 {
+				t.Fatalf("after %d bytes: %v, %q, %v", before, err, strings.Trim(out.String(), "."), scanner.Found())
 			}
 		}
 	}
@@ -98,10 +98,10 @@ func TestAValueAcrossTheEdgeOfABatch(t *testing.T) {
 
 func TestOnlyLaterTextCounts(t *testing.T) {
 	t.Parallel()
-	var w Watcher
-	w.Watch(New(Secret{"OTHER", "never shown"}))
+	var w Scanner
+	w.SetFinder(New(Secret{"OTHER", "never shown"}))
 	fmt.Fprintln(&w, "hunter2")
-	w.Watch(New(Secret{"KEY", "hunter2"}))
+	w.SetFinder(New(Secret{"KEY", "hunter2"}))
 	fmt.Fprintln(&w, "harmless")
 	if len(w.Found()) != 0 {
 		t.Fatal("what came before was held against it")
@@ -141,8 +141,8 @@ func TestOtherWaysToWriteAValue(t *testing.T) {
 		strings.ReplaceAll(key, "\n", " "):   key,
 		strings.ReplaceAll(key, "\n", "\n-"): key,
 	} {
-		var w Watcher
-		w.Watch(New(Secret{"KEY", value}))
+		var w Scanner
+		w.SetFinder(New(Secret{"KEY", value}))
 		fmt.Fprint(&w, text)
 		if !slices.Equal(w.Found(), []Finding{{"KEY", Plain}}) {
 			t.Errorf("in %q it found %v", text, w.Found())
@@ -157,8 +157,8 @@ func TestALongPieceIsMaskedButIsNoLeak(t *testing.T) {
 		for before := range 20 {
 			margin := strings.Repeat(" ", before)
 			text := margin + values[0][from:from+16] + "\n"
-			var w Watcher
-			w.Watch(f)
+			var w Scanner
+			w.SetFinder(f)
 			fmt.Fprint(&w, text)
 			if f.Mask(text) != margin+"[masked KEY]\n" || len(w.Found()) > 0 {
 				t.Fatalf("%q is masked as %q, and it found %v", text, f.Mask(text), w.Found())
@@ -184,8 +184,8 @@ func FuzzMask(f *testing.F) {
 }
 
 func BenchmarkWatcher(b *testing.B) {
-	var w Watcher
-	w.Watch(New(Secret{"A", values[0]}, Secret{"B", values[0] + "B"}, Secret{"C", values[0] + "C"}))
+	var w Scanner
+	w.SetFinder(New(Secret{"A", values[0]}, Secret{"B", values[0] + "B"}, Secret{"C", values[0] + "C"}))
 	data := []byte(base64.StdEncoding.EncodeToString(noise(24 << 10)))
 	b.SetBytes(int64(len(data)))
 	for b.Loop() {

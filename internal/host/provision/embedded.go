@@ -17,8 +17,8 @@ var carried embed.FS
 
 func carriedName(arch string) string { return "carried/agent-" + arch + ".gz" }
 
-// CarriesAgent reports whether this program embeds a prebuilt agent for an architecture.
-func CarriesAgent(arch string) bool {
+// EmbedsAgent reports whether this program embeds a prebuilt agent for an architecture.
+func EmbedsAgent(arch string) bool {
 	file, err := carried.Open(carriedName(arch))
 	return err == nil && file.Close() == nil
 }

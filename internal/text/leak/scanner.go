@@ -8,9 +8,9 @@ import (
 // batch is how much is gathered before it is searched.
 const batch = 64 << 10
 
-// A Watcher searches for secrets in the data written to it, even across writes. The zero value searches for nothing. It
+// A Scanner searches for secrets in the data written to it, even across writes. The zero value searches for nothing. It
 // is safe for concurrent use.
-type Watcher struct {
+type Scanner struct {
 	mu     sync.Mutex
 	finder *Finder
 	// data begins with bytes that have been searched, as a value may begin there.
@@ -19,8 +19,8 @@ type Watcher struct {
 	found         []Finding
 }
 
-// Watch sets the Finder that searches the data written from now on.
-func (w *Watcher) Watch(f *Finder) {
+// SetFinder sets the Finder that searches the data written from now on.
+func (w *Scanner) SetFinder(f *Finder) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.search()
@@ -28,7 +28,7 @@ func (w *Watcher) Watch(f *Finder) {
 }
 
 // Write never fails.
-func (w *Watcher) Write(p []byte) (int, error) {
+func (w *Scanner) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.finder != nil {
@@ -41,14 +41,14 @@ func (w *Watcher) Write(p []byte) (int, error) {
 }
 
 // Found lists the secrets found so far, each once.
-func (w *Watcher) Found() []Finding {
+func (w *Scanner) Found() []Finding {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.search()
 	return slices.Clone(w.found)
 }
 
-func (w *Watcher) search() {
+func (w *Scanner) search() {
 	if len(w.data) == w.searched || w.finder == nil {
 		return
 	}
