@@ -88,9 +88,10 @@ func TestImportsPointOneWay(t *testing.T) {
 		"internal/agent":           {module + "topology", "github.com/docker/", "github.com/compose-spec/", "testing"},
 		"internal/host/docker":     {module + "machines", module + "internal/host/provision", module + "compose"},
 		"internal/report/terminal": {module + "machines", module + "topology"},
-		"machines":                 {module + "compose", module + "scenarios", module + "internal/agent/proc", module + "internal/report/events", "testing"},
-		"scenarios":                {module + "examples", "testing"},
-		"cmd/twomachine":           {module + "examples", "testing"},
+		"machines": {module + "compose", module + "scenarios", module + "internal/agent/proc", module + "internal/report/events",
+			"testing"},
+		"scenarios":      {module + "examples", "testing"},
+		"cmd/twomachine": {module + "examples", "testing"},
 	}
 	for name, prefixes := range barred {
 		root := load(t, packages.NeedImports|packages.NeedDeps, "./"+name)

@@ -59,7 +59,8 @@ func TestTestsThatTheDocsNameExist(t *testing.T) {
 func TestEveryNameIsInTheDocs(t *testing.T) {
 	texts := pages(t)
 	for listing, manual := range map[string]string{
-		"scenario.txt": texts["docs/scenarios.md"], "compose.txt": texts["docs/compose.md"] + texts["docs/traits.md"], "model.txt": texts["docs/model.md"],
+		"scenario.txt": texts["docs/scenarios.md"], "compose.txt": texts["docs/compose.md"] + texts["docs/traits.md"],
+		"model.txt": texts["docs/model.md"],
 	} {
 		data, err := os.ReadFile("api/" + listing)
 		labtest.Must(t, err)

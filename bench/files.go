@@ -155,7 +155,8 @@ func smallFiles(ctx context.Context, b *bench, p pair) ([]row, error) {
 	}
 	forAll := func(seconds float64) float64 { return seconds * smallBatches }
 	return []row{
-		{work: "1,000 small files in, a call for each", unit: "s", ours: singly[0].as(forAll), peer: &peer{testcontainers, singly[1].as(forAll)}, target: target{atMost: 1.0 / 20}},
+		{work: "1,000 small files in, a call for each", unit: "s", ours: singly[0].as(forAll), peer: &peer{testcontainers, singly[1].as(forAll)},
+			target: target{atMost: 1.0 / 20}},
 		{work: "1,000 small files in, as one folder", unit: "s", ours: together[0], peer: &peer{testcontainers, together[1]}},
 	}, nil
 }

@@ -30,7 +30,8 @@ func withLink(measure func(context.Context, *bench, wiring) ([]row, error)) func
 			return nil, err
 		}
 		plan.Install(nil, []topology.GoPackage{{Path: "./internal/testutil/labtest/probe", Dir: ".."}})
-		plan.Machine("engine").Command = topology.Command{Args: []string{"probe", "serve"}, Health: &topology.HealthCheck{Test: []string{"CMD", "probe", "count"}}}
+		plan.Machine("engine").Command = topology.Command{Args: []string{"probe", "serve"},
+			Health: &topology.HealthCheck{Test: []string{"CMD", "probe", "count"}}}
 		return inLab(ctx, plan, func(lab *machines.Lab) ([]row, error) {
 			link, err := lab.Link(ctx, "surface", "engine")
 			if err != nil {
@@ -124,7 +125,8 @@ func shaping(ctx context.Context, b *bench, w wiring) ([]row, error) {
 	for _, mbit := range []int64{1, 10, 100} {
 		rate := func(ctx context.Context) error { return w.link.Rate(ctx, mbit*1e6) }
 		twoSeconds := mbit * 1e6 / 4
-		add(fmt.Sprintf("A TCP stream under `rate %dmbit`", mbit), "Mbit/s", float64(mbit), rate, fmt.Sprint("probe rate engine ", twoSeconds), 1e6)
+		add(fmt.Sprintf("A TCP stream under `rate %dmbit`", mbit), "Mbit/s", float64(mbit), rate, fmt.Sprint("probe rate engine ", twoSeconds),
+			1e6)
 	}
 	samples, err := interleave(ctx, min(b.rounds, 5), trials...)
 	for i := range samples {

@@ -32,7 +32,8 @@ func modelLoads() []modelLoad {
 	history := strings.Repeat(`{"role": "user", "content": "`+code+`"}, {"role": "assistant", "content": "`+code+`"}, `, 25)
 	var loads []modelLoad
 	for _, d := range []struct{ name, path, member string }{
-		{"Chat Completions", "/v1/chat/completions", "messages"}, {"Responses", "/v1/responses", "input"}, {"Messages", "/v1/messages", "messages"},
+		{"Chat Completions", "/v1/chat/completions", "messages"}, {"Responses", "/v1/responses", "input"},
+		{"Messages", "/v1/messages", "messages"},
 	} {
 		body := func(messages string) string {
 			return fmt.Sprintf(`{"model": "m", "stream": true, %q: [%s]}`, d.member, messages)
@@ -59,7 +60,8 @@ func modelSpeed(ctx context.Context, b *bench) ([]row, error) {
 		const bare = "bare `net/http`"
 		rows = append(rows,
 			row{work: load.name + ": rate", unit: "req/s", ours: samples[0], peer: &peer{bare, samples[1]}, target: load.rate},
-			row{work: load.name + ": first byte", unit: "µs", ours: samples[2], peer: &peer{bare, samples[3]}, target: target{atMost: 1 / load.rate.atLeast}})
+			row{work: load.name + ": first byte", unit: "µs", ours: samples[2], peer: &peer{bare, samples[3]},
+				target: target{atMost: 1 / load.rate.atLeast}})
 	}
 	return rows, nil
 }

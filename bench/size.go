@@ -25,7 +25,8 @@ func thirtyMachines(ctx context.Context, b *bench) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{{work: "30 machines in one lab", unit: "s", ours: samples[0], peer: &peer{"our own 3", samples[1]}, target: target{atMost: 10}}}, nil
+	return []row{{work: "30 machines in one lab", unit: "s", ours: samples[0], peer: &peer{"our own 3", samples[1]},
+		target: target{atMost: 10}}}, nil
 }
 
 // labOf prepares a scenario on a surface, a model and enough engines to make up

@@ -17,7 +17,8 @@ func stepping(ctx context.Context, b *bench, p pair) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []row{{work: "One step", unit: "ms", ours: samples[0], peer: &peer{testcontainers, samples[1]}, target: target{atMost: 1.0 / 15}}}, nil
+	against := &peer{testcontainers, samples[1]}
+	return []row{{work: "One step", unit: "ms", ours: samples[0], peer: against, target: target{atMost: 1.0 / 15}}}, nil
 }
 
 // medianOf returns a trial that gives the median milliseconds of n steps.

@@ -53,7 +53,8 @@ func watching(ctx context.Context, b *bench) (rows []row, err error) {
 			return nil, err
 		}
 		for i, how := range []string{", watched", ", watched with `pid1`"} {
-			rows = append(rows, row{work: work.name + how, unit: "ms", ours: samples[i+1], peer: &peer{"unwatched", samples[0]}, target: target{atMost: work.most[i]}})
+			rows = append(rows, row{work: work.name + how, unit: "ms", ours: samples[i+1], peer: &peer{"unwatched", samples[0]},
+				target: target{atMost: work.most[i]}})
 		}
 	}
 	return rows, nil
@@ -72,7 +73,8 @@ func startForWatching(ctx context.Context, daemon *machines.Daemon, watch, pid1 
 
 // plantTree makes the files, and checks that a lab which should watch does.
 func plantTree(ctx context.Context, lab *machines.Lab, watch bool) error {
-	line := "! test -e " + lab.Machine("engine").Home() + " && mkdir /tmp/tree && cd /tmp/tree && for i in $(seq 20000); do : >$i; done && echo done"
+	line := "! test -e " + lab.Machine("engine").Home() + " && mkdir /tmp/tree && cd /tmp/tree && for i in $(seq 20000); do : >$i; " +
+		"done && echo done"
 	if _, err := timeLine(lab.Machine("surface"), line, "done")(ctx); err != nil || !watch {
 		return err
 	}

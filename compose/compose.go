@@ -96,7 +96,8 @@ func load(ctx context.Context, r *report, files []string, opts Options) *topolog
 		r.warn(startOf(files[0]), "name those files with -f", "COMPOSE_FILE is ignored: a lab reads the files that are in its folder")
 	}
 	if len(opts.EnvFiles) == 0 && len(files) > 0 && os.Getenv("COMPOSE_ENV_FILES") != "" {
-		r.warn(startOf(files[0]), "put their variables in the environment or in .env", "COMPOSE_ENV_FILES is ignored: a lab reads the .env beside its first file")
+		r.warn(startOf(files[0]), "put their variables in the environment or in .env",
+			"COMPOSE_ENV_FILES is ignored: a lab reads the .env beside its first file")
 	}
 	services := enabledServices(r, p, env, opts.Profiles)
 	if !fitsInLab(r, services) || !smallEnough(r, p) {

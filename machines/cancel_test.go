@@ -24,6 +24,7 @@ services:
 
 // Each call is cancelled later and later. One that fails must have changed nothing, so that it can be made again.
 func TestACancelledPowerCallIsAllOrNothing(t *testing.T) {
+	t.Parallel()
 	for _, pid1 := range []bool{false, true} {
 		t.Run(fmt.Sprint("pid1 is ", pid1), func(t *testing.T) {
 			lab := start(t, plan(t, fmt.Sprintf(countsBoots, pid1)))

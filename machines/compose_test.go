@@ -21,7 +21,8 @@ services:
   app:
     build: {context: image, target: wanted, args: {STAMP: stamped}}
     entrypoint: [/bin/sh, -c]
-    command: ['echo "$$(id -un) in $$PWD: $$GREETING, $$FROM_FILE, $$FROM_IMAGE"; trap "echo stopped >>/host/log; exit" USR1; sleep 300 & wait']
+    command: ['echo "$$(id -un) in $$PWD: $$GREETING, $$FROM_FILE, $$FROM_IMAGE";
+      trap "echo stopped >>/host/log; exit" USR1; sleep 300 & wait']
     environment: {GREETING: "hello from ${FROM_SHELL}"}
     env_file: app.env
     user: app
@@ -96,7 +97,8 @@ ENV FROM_IMAGE=wrong
 	}
 	denies(t, app, "echo >>/read-only/log", "Read-only")
 	denies(t, locked, "touch /new", "Read-only")
-	prints(t, locked, "grep CapEff /proc/self/status; ls /sys/class/net | grep -c eth; cat /run/secrets/token; touch /seeded/shared", "CapEff:\t0000000000000000\n0\nhush")
+	prints(t, locked, "grep CapEff /proc/self/status; ls /sys/class/net | grep -c eth; cat /run/secrets/token; touch /seeded/shared",
+		"CapEff:\t0000000000000000\n0\nhush")
 	sh(t, app, "test -e /seeded/shared")
 
 	must(t, lab.Stop(t.Context()))
@@ -107,6 +109,7 @@ ENV FROM_IMAGE=wrong
 
 // Each command takes its time, and fails if the one that it waits for is not far enough.
 func TestCommandsWaitTheirTurn(t *testing.T) {
+	t.Parallel()
 	lab := start(t, plan(t, `
 x-common: &common {image: BUSYBOX, volumes: ["order:/order"], network_mode: none}
 services:
@@ -149,6 +152,7 @@ services:
 }
 
 func TestAJumpHostBetweenNetworks(t *testing.T) {
+	t.Parallel()
 	lab := start(t, plan(t, `
 services:
   laptop: {networks: [front], x-twomachine: {role: surface}}
@@ -171,6 +175,7 @@ networks: {front: {internal: true}, back: {internal: true}}
 }
 
 func TestTwoLabsFromAFileThatPinsEverything(t *testing.T) {
+	t.Parallel()
 	subnet := fmt.Sprintf("10.214.%d", os.Getpid()%250)
 	pinned := plan(t, strings.ReplaceAll(`
 name: pinned
@@ -201,8 +206,10 @@ volumes: {data: {name: fixed-name}}
 		sh(t, lab.Machine("web"), "echo "+name+" >/data/name")
 	}
 	for name, lab := range labs {
-		prints(t, lab.Machine("surface"), `for h in web the-web by-hosts ${WEB%:*}; do bash -c "cat </dev/tcp/$h/80"; done | uniq -c | xargs`, "4 "+name)
-		prints(t, lab.Machine("surface"), "getent ahostsv4 worker | grep -c STREAM; getent hosts worker-2 | cut -d' ' -f1", "2\n"+lab.Machine("worker-2").Addr().String())
+		prints(t, lab.Machine("surface"), `for h in web the-web by-hosts ${WEB%:*}; do bash -c "cat </dev/tcp/$h/80"; done | uniq -c | xargs`,
+			"4 "+name)
+		prints(t, lab.Machine("surface"), "getent ahostsv4 worker | grep -c STREAM; getent hosts worker-2 | cut -d' ' -f1",
+			"2\n"+lab.Machine("worker-2").Addr().String())
 		at, _ := lab.Machine("web").Published(topology.Port{Number: 80, Protocol: "tcp"})
 		conn, err := net.Dial("tcp", at.String())
 		must(t, err)

@@ -81,12 +81,14 @@ func TestMountsOnADaemonWithAnotherDisk(t *testing.T) {
 			lab := start(t, planIn(t, dir))
 			one, two := lab.Machine("one"), lab.Machine("two")
 			prints(t, one, "cat /init.sql /app/password; ls /decoy; ls /theirs/daemon.json", "select 1\nhush\nours\n/theirs/daemon.json")
-			prints(t, one, "stat -c '%a %u:%g %h' /app/sub/tool /app/password; readlink /app/soft", "2750 12:34 2\n400 7:0 1\n../../../../etc/passwd")
+			prints(t, one, "stat -c '%a %u:%g %h' /app/sub/tool /app/password; readlink /app/soft",
+				"2750 12:34 2\n400 7:0 1\n../../../../etc/passwd")
 			denies(t, one, "echo >/init.sql", "Read-only")
 			prints(t, one, "echo a >/app/sub/a; echo b >/app/made/here/b; echo c >/out/c; ls /app/sub", "a\ntool")
 			prints(t, two, "cat /sub/a /made/b /out/new/c; rm /sub/a; sh -c sync 2>/dev/null || echo filtered", "a\nb\nc\nfiltered")
 			warnings := lab.Warnings()
-			contains(t, warnings.Error(), "compose.yaml:7:", "init.sql, so the lab mounts a copy, and writes to it do not come back", "new, so the lab mounts an empty folder")
+			contains(t, warnings.Error(), "compose.yaml:7:", "init.sql, so the lab mounts a copy, and writes to it do not come back",
+				"new, so the lab mounts an empty folder")
 			if len(warnings) != 7 {
 				t.Errorf("want a warning for each bind but that of /run, got:\n%v", warnings)
 			}
@@ -103,7 +105,8 @@ func TestMountsOnADaemonWithAnotherDisk(t *testing.T) {
 }
 
 func TestADaemonOnThisDiskGetsRealBinds(t *testing.T) {
-	dir := labtest.Files(t, "services:\n  one: {image: '"+labtest.BusyBox(t)+"', command: [sleep, '1000'], network_mode: none, volumes: ['./in:/in', './new:/new']}\n-- in/x --\n")
+	dir := labtest.Files(t, "services:\n  one: {image: '"+labtest.BusyBox(t)+"', command: [sleep, '1000'], network_mode: none, "+
+		"volumes: ['./in:/in', './new:/new']}\n-- in/x --\n")
 	lab := start(t, planIn(t, dir))
 	sh(t, lab.Machine("one"), "rm /in/x; touch /new/y")
 	if files := snapshot(t, dir); len(lab.Warnings()) > 0 || files[dir+"/in/x"] != "" || files[dir+"/new/y"] == "" {
@@ -112,7 +115,8 @@ func TestADaemonOnThisDiskGetsRealBinds(t *testing.T) {
 }
 
 func TestASourceThatNeitherHostHasIsRefused(t *testing.T) {
-	fails(t, refuse(t.Context(), t, plan(t, "services:\n  one:\n    image: BUSYBOX\n    volumes: [{type: bind, source: ../absent, target: /x, bind: {create_host_path: false}}]\n")),
+	fails(t, refuse(t.Context(), t, plan(t, "services:\n  one:\n    image: BUSYBOX\n"+
+		"    volumes: [{type: bind, source: ../absent, target: /x, bind: {create_host_path: false}}]\n")),
 		"compose.yaml:4:", "absent, which does not exist")
 }
 

@@ -12,6 +12,7 @@ import (
 )
 
 func TestFiles(t *testing.T) {
+	t.Parallel()
 	lab := start(t, plan(t, pair))
 	surface, engine, ctx := lab.Machine("surface"), lab.Machine("engine"), t.Context()
 
@@ -61,6 +62,7 @@ func TestFiles(t *testing.T) {
 
 // The daemon sees a file, a link and, since /tmp is a tmpfs, nothing.
 func TestLargeFilesComeOutWhole(t *testing.T) {
+	t.Parallel()
 	m := start(t, plan(t, "services: {surface: {network_mode: none}}")).Machine("surface")
 	sh(t, m, "{ head -c 33M /dev/zero; echo end; } >large; chmod 640 large; ln -s large link; cp -p large /tmp/large")
 	want := sh(t, m, "cksum <large; stat -c '%a %Y' large")

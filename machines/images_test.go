@@ -79,10 +79,12 @@ CMD ["its own arguments"]
 	ring := []string{"glibc", "musl", "scratch", "busybox", "unprivileged", "init"}
 	for i, name := range ring {
 		from, to := lab.Machine(name), lab.Machine(ring[(i+1)%len(ring)])
-		line := strings.ReplaceAll("echo text >f; scp f TO:by-scp && rsync f TO:by-rsync && ssh TO 'pwd; echo $USER; cat by-scp by-rsync'", "TO", to.Name())
+		line := strings.ReplaceAll("echo text >f; scp f TO:by-scp && rsync f TO:by-rsync && ssh TO 'pwd; echo $USER; cat by-scp by-rsync'", "TO",
+			to.Name())
 		prints(t, from, line, to.Home()+"\n"+to.User()+"\ntext\ntext")
 	}
-	prints(t, lab.Machine("glibc"), "ssh unprivileged 'id -u; echo $FROM_IMAGE $PATH'; ssh musl /hello", "1000\nset /opt/bin:/bin:/usr/local/bin:/usr/bin\npid other, uid 2002")
+	prints(t, lab.Machine("glibc"), "ssh unprivileged 'id -u; echo $FROM_IMAGE $PATH'; ssh musl /hello",
+		"1000\nset /opt/bin:/bin:/usr/local/bin:/usr/bin\npid other, uid 2002")
 	prints(t, lab.Machine("side"), "/hello", "pid other, uid 65534")
 	for name, want := range map[string]string{
 		"musl": "pid other, uid 0\n", "scratch": "pid other, uid 65534\n", "init": "pid one, uid 65534\n",

@@ -18,6 +18,7 @@ import (
 )
 
 func TestCommands(t *testing.T) {
+	t.Parallel()
 	lab := start(t, plan(t, pair))
 	for name, test := range map[string]func(*testing.T, *machines.Machine){
 		"much output on both streams": testMuchOutput,

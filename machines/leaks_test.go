@@ -7,6 +7,7 @@ import (
 )
 
 func TestACredentialInANameIsFound(t *testing.T) {
+	t.Parallel()
 	lab := start(t, plan(t, "services: {surface: {}, engine: {x-twomachine: {credentials: KEY}}}"))
 	surface := lab.Machine("surface")
 	sh(t, surface, `k=$(ssh engine printenv KEY); cd /tmp

@@ -44,7 +44,8 @@ func dial(t *testing.T, from *machines.Machine, to string) *echo {
 	stdin, in := io.Pipe()
 	out, stdout := io.Pipe()
 	var err error
-	e.Job, err = from.Start(t.Context(), machines.Command{Args: []string{"probe", "pipe", to}, Stdin: stdin, Stdout: stdout, Stderr: &e.stderr})
+	e.Job, err = from.Start(t.Context(), machines.Command{Args: []string{"probe", "pipe", to}, Stdin: stdin, Stdout: stdout,
+		Stderr: &e.stderr})
 	must(t, err)
 	e.in, e.out = in, out
 	go func() {
@@ -263,18 +264,24 @@ func (w wiring) after(t *testing.T) {
 
 // Both directions add up, and headers and other pairs do not count.
 func (w wiring) notDue(t *testing.T) {
-	for size, fires := range map[int64]bool{1600: true, 1601: false} {
+	// The traffic is datagrams of four bytes, since TCP may send a segment twice on a busy host.
+	for size, fires := range map[int64]bool{800: true, 801: false} {
 		var fired bool
 		trigger, err := w.link.After(t.Context(), size, func(context.Context) error { fired = true; return nil })
 		must(t, err)
 		sh(t, w.c, "probe send engine 200")
-		prints(t, w.a, "head -c 800 /dev/zero | probe pipe engine | wc -c", "800")
+		sh(t, w.a, "probe send engine 100")
+		sh(t, w.b, "probe send "+w.a.Name()+" 100")
+		var there, back int
+		labtest.Await(t, "every datagram", func() bool {
+			there, back = there+counted(t, w.b), back+counted(t, w.a)
+			return there == 300 && back == 100
+		})
 		must(t, w.link.Heal(t.Context()))
 		<-trigger.Done()
 		if err := trigger.Stop(); fired != fires || errors.Is(err, machines.ErrNotFired) == fires {
 			t.Errorf("after %d bytes: fired %v, error %v", size, fired, err)
 		}
-		counted(t, w.b)
 	}
 }
 
@@ -335,6 +342,7 @@ func (w wiring) cutCopy(t *testing.T) {
 }
 
 func TestALinkThatIsNotThere(t *testing.T) {
+	t.Parallel()
 	lab := start(t, plan(t, `
 services:
   surface: {networks: [front]}
@@ -342,7 +350,8 @@ services:
   db: {image: BUSYBOX, command: sleep 300, network_mode: none}
 networks: {front: {internal: true}}
 `))
-	for other, want := range map[string]string{"nosuch": "unknown machine", "surface": "no link to itself", "beside": "share a network namespace", "db": "share no network"} {
+	for other, want := range map[string]string{"nosuch": "unknown machine", "surface": "no link to itself",
+		"beside": "share a network namespace", "db": "share no network"} {
 		_, err := lab.Link(t.Context(), "surface", other)
 		fails(t, err, want)
 	}

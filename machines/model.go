@@ -20,7 +20,8 @@ func (l *Lab) Model() *Model {
 	if plan := l.lab.Plan.Model(); plan != nil {
 		return &Model{l.lab.Machine(plan.Name)}
 	}
-	return &Model{machine.Absent(&l.lab.Shared, "model", errors.New("the lab has no model; add a service called model, or one with that role"))}
+	return &Model{machine.Absent(&l.lab.Shared, "model",
+		errors.New("the lab has no model; add a service called model, or one with that role"))}
 }
 
 // URL returns the base URL at which machines reach the model.

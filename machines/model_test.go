@@ -9,6 +9,7 @@ import (
 )
 
 func TestTheModelFromGo(t *testing.T) {
+	t.Parallel()
 	ctx, lab := t.Context(), start(t, plan(t, `
 services:
   engine: {environment: {OPENAI_API_KEY: from-the-file}, x-twomachine: {programs: curl}}
@@ -19,13 +20,15 @@ rules: [reply: from the file]
 `))
 	engine, model := lab.Machine("engine"), lab.Model()
 	ask := func(key string) string {
-		return `curl -fsS $ANTHROPIC_BASE_URL/v1/messages -H "x-api-key: ` + key + `" -d '{"model":"m","max_tokens":9,"messages":[{"role":"user","content":"hi"}]}'`
+		return `curl -fsS $ANTHROPIC_BASE_URL/v1/messages -H "x-api-key: ` + key + `" -d ` +
+			`'{"model":"m","max_tokens":9,"messages":[{"role":"user","content":"hi"}]}'`
 	}
 	contains(t, sh(t, engine, ask("$ANTHROPIC_API_KEY")), "from the file")
 	denies(t, engine, ask("wrong"), "401")
 
 	fails(t, model.SetScript(ctx, stub.Script{Rules: []stub.Rule{{MessageRE: "("}}}), "message_re")
-	must(t, errors.Join(model.SetScript(ctx, stub.Script{Rules: []stub.Rule{{Replies: []stub.Reply{{Text: "from Go"}}}}}), model.Gather(ctx, 2)))
+	must(t, errors.Join(model.SetScript(ctx, stub.Script{Rules: []stub.Rule{{Replies: []stub.Reply{{Text: "from Go"}}}}}),
+		model.Gather(ctx, 2)))
 	first, err := engine.Start(ctx, machines.Command{Line: ask("$OPENAI_API_KEY")})
 	must(t, errors.Join(err, model.Await(ctx, 2)))
 	if waiting, err := model.Waiting(ctx); waiting != 1 {

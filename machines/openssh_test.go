@@ -19,7 +19,8 @@ type behaviour struct{ line, want string }
 
 // through starts a master with some options, and ends it after a line.
 func through(options, line string) string {
-	return `ssh -S /tmp/c -M -fN -o ExitOnForwardFailure=yes ` + options + ` $E && { ` + line + `; }; s=$?; ssh -S /tmp/c -O exit $E 2>/dev/null; until [ ! -e /tmp/c ]; do sleep 0.01; done; exit $s`
+	return `ssh -S /tmp/c -M -fN -o ExitOnForwardFailure=yes ` + options + ` $E && { ` + line + `; }; s=$?; ` +
+		`ssh -S /tmp/c -O exit $E 2>/dev/null; until [ ! -e /tmp/c ]; do sleep 0.01; done; exit $s`
 }
 
 // killed kills the client of a command once that has started, and lists what lives on.
@@ -41,24 +42,29 @@ ssh -S /tmp/c -o ProxyCommand=false $E true 2>&1 | grep -o 'Session open refused
 ssh $E rm -r held; wait; ssh -S /tmp/c -o ProxyCommand=false $E echo free`
 
 var behaviours = map[string]behaviour{
-	"arguments":        {`ssh $E printf "'[%s]'" 'a b' c`, "[a][b][c]"},
-	"the shell":        {`ssh $E 'echo $0; shopt -q login_shell || echo plain'; echo 'echo $0' | ssh -T $E`, "bash\nplain\n-bash"},
-	"start-up files":   {`ssh $E 'echo echo rc >.bashrc; echo echo profile >.profile'; ssh $E rm .bashrc .profile`, `"rc\n"`},
-	"the process":      {`ssh $E 'echo $(( $(ps -o sid= $$) - $$ )) $(( $(ps -o pgid= $$) - $$ )); tty; stat -Lc %F /proc/$$/fd/* 2>&-; grep -E "Sig(Ign|Blk)" /proc/self/status'`, "0 0\nnot a tty\nfifo\nfifo\nfifo\n"},
-	"the folder":       {`ssh $E 'pwd; umask'`, "/opt/E-home\n0022"},
-	"the environment":  {`LANG=C LC_NAME=C FOO=1 ssh -o SendEnv=FOO $E env | grep -v STEP | sort`, "LC_NAME=C\nLOGNAME=E-user\nMAIL=/var/mail/E-user\nPATH=/usr/local/bin:/usr/bin:/bin:/usr/games\n"},
-	"on a terminal":    {`TERM=vt100 ssh -tt $E 'echo $TERM $SSH_TTY; echo error >&2'`, "vt100 /dev/pts/N\r\nerror\r\n"},
-	"one -t":           {`ssh -t $E tty`, "not a tty"},
-	"statuses":         {`for c in 'exit 7' 'exit 255' 'kill $$' 'kill -9 $$' 'kill -SEGV $$' 'sh -c "kill \$\$"; exit $?' nosuch /etc/passwd; do ssh $E "$c"; echo $?; done`, "7\n255\n255\n255\n255\n143\n127\n126"},
+	"arguments":      {`ssh $E printf "'[%s]'" 'a b' c`, "[a][b][c]"},
+	"the shell":      {`ssh $E 'echo $0; shopt -q login_shell || echo plain'; echo 'echo $0' | ssh -T $E`, "bash\nplain\n-bash"},
+	"start-up files": {`ssh $E 'echo echo rc >.bashrc; echo echo profile >.profile'; ssh $E rm .bashrc .profile`, `"rc\n"`},
+	"the process": {`ssh $E 'echo $(( $(ps -o sid= $$) - $$ )) $(( $(ps -o pgid= $$) - $$ )); tty; ` +
+		`stat -Lc %F /proc/$$/fd/* 2>&-; grep -E "Sig(Ign|Blk)" /proc/self/status'`, "0 0\nnot a tty\nfifo\nfifo\nfifo\n"},
+	"the folder": {`ssh $E 'pwd; umask'`, "/opt/E-home\n0022"},
+	"the environment": {`LANG=C LC_NAME=C FOO=1 ssh -o SendEnv=FOO $E env | grep -v STEP | sort`, "LC_NAME=C\nLOGNAME=E-user\n" +
+		"MAIL=/var/mail/E-user\nPATH=/usr/local/bin:/usr/bin:/bin:/usr/games\n"},
+	"on a terminal": {`TERM=vt100 ssh -tt $E 'echo $TERM $SSH_TTY; echo error >&2'`, "vt100 /dev/pts/N\r\nerror\r\n"},
+	"one -t":        {`ssh -t $E tty`, "not a tty"},
+	"statuses": {`for c in 'exit 7' 'exit 255' 'kill $$' 'kill -9 $$' 'kill -SEGV $$' 'sh -c "kill \$\$"; ` +
+		`exit $?' nosuch /etc/passwd; do ssh $E "$c"; echo $?; done`, "7\n255\n255\n255\n255\n143\n127\n126"},
 	"refusals":         {`ssh -s $E nosuch; ssh nobody@$E true; ssh -p 23 $E true`, "subsystem request failed on channel 0"},
 	"streams":          {`echo in | ssh $E 'cat; echo error >&2; echo after'`, "in\nafter"},
 	"a closed output":  {`{ ssh $E yes; echo $? >&2; } | head -1`, "255"},
 	"a late child":     {`ssh $E '(while kill -0 $$; do :; done 2>&-; echo late) & exit 5'`, "status 5, \"late"},
 	"closed outputs":   {`ssh $E 'exec >&- 2>&-; sleep 0.1; exit 4'`, "status 4"},
 	"a detached child": {`ssh $E 'sleep 300 >/dev/null 2>&1 &'; ssh $E 'until pkill -x sleep; do :; done'`, "status 0"},
-	"a child on a pty": {`ssh -tt $E 'sleep 300 & until pgrep -x sleep >/dev/null; do :; done'; ssh $E 'while pgrep -x sleep >/dev/null; do :; done'`, "status 0"},
-	"a killed client":  {killed("", `sleep 301 & until pgrep -x sleep; do :; done; touch up; exec yes`, "yes"), "301"},
-	"a hang-up":        {killed("-tt", `setsid sleep 302 & sleep 303 & until [ $(pgrep -cx sleep) = 2 ]; do :; done; touch up; wait`, "sleep 303"), `"302\n"`},
+	"a child on a pty": {`ssh -tt $E 'sleep 300 & until pgrep -x sleep >/dev/null; do :; done'; ` +
+		`ssh $E 'while pgrep -x sleep >/dev/null; do :; done'`, "status 0"},
+	"a killed client": {killed("", `sleep 301 & until pgrep -x sleep; do :; done; touch up; exec yes`, "yes"), "301"},
+	"a hang-up": {killed("-tt", `setsid sleep 302 & sleep 303 & until [ $(pgrep -cx sleep) = 2 ]; do :; done; touch up; wait`,
+		"sleep 303"), `"302\n"`},
 
 	"no terminal type": {
 		`env -u TERM ssh -tt $E 'tr "\0" "\n" </proc/$$/environ | grep -c ^TERM=; stty -a | grep -o -e -*iutf8'`,
@@ -79,18 +85,22 @@ var behaviours = map[string]behaviour{
 	},
 	"ten sessions": {through("", tenSessions), "Session open refused by peer"},
 
-	"a master":           {through("", `for i in 1 2; do ssh -S /tmp/c $E 'echo $SSH_CLIENT'; done | uniq | wc -l`), `"1\n"`},
-	"a local port":       {through("-L 7000:localhost:7000", "echo hi | probe pipe localhost"), "hi"},
-	"a closed port":      {`ssh -W localhost:9 $E`, "connect failed: Connection refused"},
-	"a remote port":      {through("-R 7100:$E:7000", `echo hi | ssh $E 'bash -c "exec 3<>/dev/tcp/localhost/7100; cat >&3; head -1 <&3"'; ssh -S /tmp/c -O cancel -R 7100:$E:7000 $E`), "hi"},
-	"any remote port":    {through("", `ssh -S /tmp/c -O forward -R 0:$E:7000 $E 2>/dev/null | grep -c '^[1-9]'`), "1"},
-	"a port in use":      {through("-R 7000:$E:7000", "true"), "remote port forwarding failed for listen port 7000"},
-	"sockets":            {through("-R /tmp/s:$E:7000 -L 7000:/tmp/s", `echo hi | probe pipe localhost; ssh $E stat -c %U%a /tmp/s`), "hi\nE-user600"},
-	"a stale socket":     {`ssh $E touch /tmp/stale; ` + through("-R /tmp/stale:$E:7000", "true"), "failed for listen path /tmp/stale"},
-	"a barred socket":    {through("-R /etc/s:$E:7000", "true"), "failed for listen path /etc/s"},
-	"a jump":             {`ssh -J $E $(printf 'ours\ntheirs\n' | grep -v $E) echo beyond`, "beyond"},
-	"the agent":          {`ssh-agent sh -c 'ssh-add -q /tmp/key; ssh -A $E "ssh-add -l | grep -c ED25519"; ssh $E ssh-add -l'`, "\"1\\n\", \"Could not open a connection"},
-	"a key of one's own": {`o="-F none -i /tmp/key -o BatchMode=yes $E-user@$E"; ssh $o true; ssh $E 'mkdir .ssh; cat >.ssh/authorized_keys' </tmp/key.pub; ssh $o echo in`, `"in\n", "E-user@E: Permission denied (publickey).`},
+	"a master":      {through("", `for i in 1 2; do ssh -S /tmp/c $E 'echo $SSH_CLIENT'; done | uniq | wc -l`), `"1\n"`},
+	"a local port":  {through("-L 7000:localhost:7000", "echo hi | probe pipe localhost"), "hi"},
+	"a closed port": {`ssh -W localhost:9 $E`, "connect failed: Connection refused"},
+	"a remote port": {through("-R 7100:$E:7000", `echo hi | ssh $E 'bash -c "exec 3<>/dev/tcp/localhost/7100; cat >&3; `+
+		`head -1 <&3"'; ssh -S /tmp/c -O cancel -R 7100:$E:7000 $E`), "hi"},
+	"any remote port": {through("", `ssh -S /tmp/c -O forward -R 0:$E:7000 $E 2>/dev/null | grep -c '^[1-9]'`), "1"},
+	"a port in use":   {through("-R 7000:$E:7000", "true"), "remote port forwarding failed for listen port 7000"},
+	"sockets": {through("-R /tmp/s:$E:7000 -L 7000:/tmp/s", `echo hi | probe pipe localhost; ssh $E stat -c %U%a /tmp/s`),
+		"hi\nE-user600"},
+	"a stale socket":  {`ssh $E touch /tmp/stale; ` + through("-R /tmp/stale:$E:7000", "true"), "failed for listen path /tmp/stale"},
+	"a barred socket": {through("-R /etc/s:$E:7000", "true"), "failed for listen path /etc/s"},
+	"a jump":          {`ssh -J $E $(printf 'ours\ntheirs\n' | grep -v $E) echo beyond`, "beyond"},
+	"the agent": {`ssh-agent sh -c 'ssh-add -q /tmp/key; ssh -A $E "ssh-add -l | grep -c ED25519"; ssh $E ssh-add -l'`,
+		"\"1\\n\", \"Could not open a connection"},
+	"a key of one's own": {`o="-F none -i /tmp/key -o BatchMode=yes $E-user@$E"; ssh $o true; ssh $E 'mkdir .ssh; ` +
+		`cat >.ssh/authorized_keys' </tmp/key.pub; ssh $o echo in`, `"in\n", "E-user@E: Permission denied (publickey).`},
 }
 
 var numbers = regexp.MustCompile(`(?m)(SSH_C\w+=|/dev/pts/|pid=)[\d. ]+`)
@@ -112,6 +122,7 @@ var wantThroughMaster = map[string]string{
 }
 
 func TestTheBuiltInServerDoesAsOpenSSH(t *testing.T) {
+	t.Parallel()
 	labtest.Program(t, "/usr/sbin/sshd")
 	t.Run("direct", func(t *testing.T) { compare(t, startBothServers(t), behaviours) })
 	t.Run("ControlMaster", func(t *testing.T) {

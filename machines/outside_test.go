@@ -56,8 +56,10 @@ echo it runs
 	plan := planIn(t, dir)
 	contains(t, plan.Warnings.Error(), "compose.yaml:4:", "/etc/ssh is copied to surface")
 	lab := start(t, plan)
-	prints(t, lab.Machine("engine"), "cat /app/settings /fixed/settings /data/password; id -u mounted; /run.sh", "for the testfor the testhush\n77\nit runs")
-	prints(t, lab.Machine("surface"), "cat /data/password; ssh -G engine | grep attempts; ssh engine whoami", "connectionattempts 7\nengine-user")
+	prints(t, lab.Machine("engine"), "cat /app/settings /fixed/settings /data/password; id -u mounted; /run.sh",
+		"for the testfor the testhush\n77\nit runs")
+	prints(t, lab.Machine("surface"), "cat /data/password; ssh -G engine | grep attempts; ssh engine whoami",
+		"connectionattempts 7\nengine-user")
 	must(t, lab.Close())
 	if after := snapshot(t, dir); !maps.Equal(before, after) {
 		t.Errorf("the host's files were\n%q\nand are now\n%q", before, after)

@@ -20,7 +20,8 @@ services:
   engine:
     image: BUSYBOX
     hostname: named
-    command: sh -c 'trap "echo goodbye >>/boots" EXIT TERM HUP; echo boot >>/boots; until command -v probe; do sleep 0.01; done; probe serve'
+    command: sh -c 'trap "echo goodbye >>/boots" EXIT TERM HUP; echo boot >>/boots;
+      until command -v probe; do sleep 0.01; done; probe serve'
     healthcheck: {test: probe count}
     tmpfs: ["/memory:mode=1777"]
     volumes: ["./host:/memory/host"]

@@ -35,7 +35,8 @@ type damage struct {
 
 var damages = []damage{
 	{trait: topology.LoginNoise, statuses: [5]int{128, 2, 255, 255, 1}, says: [5]string{
-		"bad line length character: hell", "is your shell clean?", "message too long 1751477356", "message too long 1751477356", "packet too long",
+		"bad line length character: hell", "is your shell clean?", "message too long 1751477356", "message too long 1751477356",
+		"packet too long",
 	}},
 	{trait: topology.Banner, says: [5]string{"Authorised", "Authorised", "Authorised", "Authorised", "subprocess ssh: Authorised"}},
 	{trait: topology.ShortPath, statuses: [5]int{128, 12}, says: [5]string{"git-receive-pack: command not found", "rsync: command not found"}},
@@ -64,7 +65,8 @@ func TestNightlyRealProgramsOnDamagedMachines(t *testing.T) {
 }
 
 func checkUploads(t *testing.T, server string) {
-	file := "networks: {default: {internal: true}}\nx-twomachine: {programs: [git, rsync], sshd: " + server + "}\nservices:\n  surface: {x-twomachine: {programs: restic}}\n"
+	file := "networks: {default: {internal: true}}\nx-twomachine: {programs: [git, rsync], sshd: " + server + "}\nservices:\n" +
+		"  surface: {x-twomachine: {programs: restic}}\n"
 	for _, d := range damages {
 		if !d.absolute {
 			file += fmt.Sprintf("  %s: {x-twomachine: {role: engine, traits: %[1]s}}\n", d.trait)
@@ -81,7 +83,8 @@ func checkUploads(t *testing.T, server string) {
 	must(t, err)
 	t.Cleanup(func() { must(t, lab.Close()) })
 	surface := lab.Machine("surface")
-	sh(t, surface, "git init -q && head -c 3M /dev/urandom >data && git add data && git -c user.name=me -c user.email=me@surface commit -qm data")
+	sh(t, surface, "git init -q && head -c 3M /dev/urandom >data && git add data && "+
+		"git -c user.name=me -c user.email=me@surface commit -qm data")
 	sum := sh(t, surface, "sha256sum <data")
 	for n, d := range damages {
 		engine, to := lab.Machine(string(d.trait)), ""

@@ -37,6 +37,7 @@ services:
 
 // Unlike the default one, a user's network has a way out by the host.
 func TestLabsWithAWayOutDoNotReachEachOther(t *testing.T) {
+	t.Parallel()
 	open := plan(t, "services: {engine: {}}")
 	a, b := start(t, open).Machine("engine"), start(t, open).Machine("engine")
 	prints(t, b, "ssh "+b.Addr().String()+" echo reached", "reached")

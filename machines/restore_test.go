@@ -230,7 +230,8 @@ volumes: {data: {}}
 		lab := startOn(t, daemon, plan)
 		engine := lab.Machine("engine")
 		prints(t, engine, "find /data /tmp -type f", "/data/sub/host/x/kept\n/tmp/sub/host/x/kept")
-		asRoot(t, engine, "touch /data/new /tmp/new /tmp/sub/new; ln -s /data/sub/host /tmp/link; mv /var/run /var/moved; ln -s /data/sub/host /var/run")
+		asRoot(t, engine, "touch /data/new /tmp/new /tmp/sub/new; ln -s /data/sub/host /tmp/link; mv /var/run /var/moved; "+
+			"ln -s /data/sub/host /var/run")
 		must(t, errors.Join(engine.Crash(t.Context()), engine.Boot(t.Context())))
 		prints(t, engine, "find /tmp ! -type d", "/tmp/sub/host/x/kept")
 		must(t, lab.Close())

@@ -19,7 +19,8 @@ awk 'FNR > 1 && $4 != "0A" && $3 !~ /:0016$/ && $2 !~ /:0016$/' /proc/net/tcp /p
 
 func dirty(t *testing.T, lab *machines.Lab) {
 	ctx, surface, engine := t.Context(), lab.Machine("surface"), lab.Machine("engine")
-	root, err := engine.Start(ctx, machines.Command{Root: true, Line: "touch /dirt /dev/shm/dirt /tmp/dirt; setsid sleep 300 >/dev/null 2>&1 &"})
+	root, err := engine.Start(ctx, machines.Command{Root: true,
+		Line: "touch /dirt /dev/shm/dirt /tmp/dirt; setsid sleep 300 >/dev/null 2>&1 &"})
 	must(t, err)
 	_, err = root.Wait()
 	must(t, err)
@@ -42,7 +43,8 @@ func TestReusedNetworksKeepNothing(t *testing.T) {
 		must(t, err)
 		t.Cleanup(func() { must(t, lab.Close()) })
 		surface, engine := lab.Machine("surface"), lab.Machine("engine")
-		return lab, engine.Addr().String(), sh(t, surface, looks) + sh(t, engine, looks), sh(t, surface, "cut -d' ' -f3 /etc/ssh/ssh_known_hosts; cat /etc/ssh/twomachine/id_*")
+		return lab, engine.Addr().String(), sh(t, surface, looks) + sh(t, engine, looks),
+			sh(t, surface, "cut -d' ' -f3 /etc/ssh/ssh_known_hosts; cat /etc/ssh/twomachine/id_*")
 	}
 	lab, first, fresh, firstKeys := next()
 	dirty(t, lab)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestEveryNameOfAnEngineLogsIn(t *testing.T) {
+	t.Parallel()
 	lab := start(t, plan(t, `
 services:
   surface: {extra_hosts: ["pinned:10.214.7.9"]}
@@ -57,12 +58,14 @@ ENTRYPOINT ["sh", "-c", "echo $(whoami) $HOME $(cat data /tmp/baked); exec httpd
 }
 
 func TestACommandThatEndsLaterIsNamed(t *testing.T) {
+	t.Parallel()
 	lab := start(t, plan(t, `
 services:
   surface: {command: "sh -c 'until [ -e /tmp/now ]; do sleep 0.01; done; echo cannot bind; exit 4'", network_mode: none}
 `))
 	sh(t, lab.Machine("surface"), "true") // as another user than the agent's
-	root, err := lab.Machine("surface").Start(t.Context(), machines.Command{Root: true, Line: "echo through process 1 >/proc/1/fd/1; touch /tmp/now"})
+	root, err := lab.Machine("surface").Start(t.Context(),
+		machines.Command{Root: true, Line: "echo through process 1 >/proc/1/fd/1; touch /tmp/now"})
 	must(t, err)
 	<-root.Done()
 	labtest.Await(t, "a warning", func() bool { return len(lab.Warnings()) > 0 })
@@ -76,6 +79,7 @@ func TestWhatTheDaemonRefusesHasAPlace(t *testing.T) {
 		"user: nosuch":             `user "nosuch" is not in the image's /etc/passwd`,
 		"cpus: 4000":               "run it on a daemon that has what it asks for",
 	} {
-		fails(t, refuse(t.Context(), t, plan(t, "services:\n  db:\n    image: BUSYBOX\n    command: sleep 300\n    "+keys)), "compose.yaml:2:3: ", want, "fix: ")
+		fails(t, refuse(t.Context(), t, plan(t, "services:\n  db:\n    image: BUSYBOX\n    command: sleep 300\n    "+keys)), "compose.yaml:2:3: ",
+			want, "fix: ")
 	}
 }

@@ -77,6 +77,7 @@ func TestNoExitStatusIsWrongOnBusyCores(t *testing.T) {
 }
 
 func TestAMachinesCommandOutlivesItsTerminalsStreams(t *testing.T) {
+	t.Parallel()
 	lab := start(t, plan(t, `
 services:
   surface:

@@ -50,17 +50,21 @@ services:
 
 func TestAServiceThatDiesFailsTheStart(t *testing.T) {
 	for name, keys := range map[string]string{
-		"at once":                    `command: sh -c 'echo boom; exit 3'`,
-		"while its health is tested": `command: sh -c 'until [ -e /tmp/tested ]; do sleep 0.01; done; echo boom; exit 3'` + "\n    healthcheck: {test: 'touch /tmp/tested; false', interval: 1h}",
-		"as process 1":               `command: sh -c 'echo boom; exit 3'` + "\n    healthcheck: {test: 'false', interval: 1h}\n    x-twomachine: {pid1: true}",
+		"at once": `command: sh -c 'echo boom; exit 3'`,
+		"while its health is tested": `command: sh -c 'until [ -e /tmp/tested ]; do sleep 0.01; done; echo boom; exit 3'` + "\n" +
+			"    healthcheck: {test: 'touch /tmp/tested; false', interval: 1h}",
+		"as process 1": `command: sh -c 'echo boom; exit 3'` + "\n    healthcheck: {test: 'false', interval: 1h}\n" +
+			"    x-twomachine: {pid1: true}",
 	} {
 		t.Run(name, func(t *testing.T) {
-			fails(t, refuse(t.Context(), t, plan(t, "services:\n  db:\n    image: BUSYBOX\n    "+keys)), "the command of db exited with status 3", "boom")
+			fails(t, refuse(t.Context(), t, plan(t, "services:\n  db:\n    image: BUSYBOX\n    "+keys)), "the command of db exited with status 3",
+				"boom")
 		})
 	}
 }
 
 func TestAServiceThatDiesLaterFailsTheLab(t *testing.T) {
+	t.Parallel()
 	lab := start(t, plan(t, `
 services:
   surface: {volumes: ["signals:/signals"]}
@@ -112,6 +116,7 @@ func TestHealthThatNeverComes(t *testing.T) {
 // The engine's port is open from the first moment, and its logins fail until
 // three have been tried.
 func TestReadyMeansALogin(t *testing.T) {
+	t.Parallel()
 	lab := start(t, plan(t, `
 services:
   surface: {}
@@ -125,6 +130,7 @@ configs:
 }
 
 func TestAMachineKilledFromOutsideIsNamed(t *testing.T) {
+	t.Parallel()
 	lab := start(t, plan(t, pair))
 	job, err := lab.Machine("engine").Start(t.Context(), machines.Command{Line: "sleep 300"})
 	must(t, err)
@@ -166,10 +172,12 @@ secrets: {token: {file: ./token.txt}}
 }
 
 func TestLabsShareNothing(t *testing.T) {
+	t.Parallel()
 	shared := plan(t, "")
 	first, second := start(t, shared), start(t, shared)
 	a, b := first.Machine("surface"), second.Machine("surface")
-	for _, line := range []string{"cat /etc/ssh/twomachine/id_ed25519", "grep -o 'AAAA.*' /etc/ssh/ssh_known_hosts", "ssh engine printenv OPENAI_API_KEY"} {
+	for _, line := range []string{"cat /etc/ssh/twomachine/id_ed25519", "grep -o 'AAAA.*' /etc/ssh/ssh_known_hosts",
+		"ssh engine printenv OPENAI_API_KEY"} {
 		if sh(t, a, line) == sh(t, b, line) {
 			t.Errorf("both give the same for %s", line)
 		}
@@ -190,7 +198,8 @@ func TestLabsShareNothing(t *testing.T) {
 	denies(t, b, "ssh -F /dev/null -o BatchMode=yes -i stolen engine-user@engine true", "Permission denied")
 
 	must(t, first.Close())
-	left, err := labtest.Client(t).List(t.Context(), docker.LabLabel+"="+first.Name(), docker.KindContainer, docker.KindNetwork, docker.KindVolume)
+	left, err := labtest.Client(t).List(t.Context(), docker.LabLabel+"="+first.Name(), docker.KindContainer, docker.KindNetwork,
+		docker.KindVolume)
 	if len(left) > 0 || err != nil {
 		t.Errorf("Close left %v, error %v", left, err)
 	}

@@ -11,6 +11,7 @@ import (
 )
 
 func TestSweepFindsWhatHides(t *testing.T) {
+	t.Parallel()
 	lab := start(t, plan(t, `
 services:
   surface: {}
@@ -73,7 +74,8 @@ networks: {default: {internal: true}}
 		}
 		// A hopper that lived on would use up process numbers between these two.
 		var first, second int
-		_, err = fmt.Sscan(sh(t, surface, "sh -c 'echo $$'; cat hops >/dev/null; wc -l <hops >before; ssh engine true; wc -l <hops | cmp - before; sh -c 'echo $$'"), &first, &second)
+		_, err = fmt.Sscan(sh(t, surface, "sh -c 'echo $$'; cat hops >/dev/null; wc -l <hops >before; ssh engine true; wc -l <hops | "+
+			"cmp - before; sh -c 'echo $$'"), &first, &second)
 		if must(t, err); second-first > 8 {
 			t.Errorf("process numbers went from %d to %d", first, second)
 		}

@@ -11,6 +11,7 @@ import (
 )
 
 func TestAProgramOfTheHostDrawsOnAnImageWithNoTerminfo(t *testing.T) {
+	t.Parallel()
 	labtest.Program(t, "tmux")
 	lab := start(t, plan(t, "services: {surface: {image: BUSYBOX, network_mode: none, x-twomachine: {programs: tmux}}}"))
 	term, err := lab.Machine("surface").Terminal(t.Context(), machines.Command{Line: "tmux new-session -s work 'echo 世界; cat'"})
@@ -19,10 +20,12 @@ func TestAProgramOfTheHostDrawsOnAnImageWithNoTerminfo(t *testing.T) {
 }
 
 func TestTerminal(t *testing.T) {
+	t.Parallel()
 	ctx, surface := t.Context(), start(t, plan(t, "services: {surface: {network_mode: none}}")).Machine("surface")
 	var printed strings.Builder
 	term, err := surface.Terminal(ctx, machines.Command{
-		Line: `trap 'stty size' WINCH; printf '\033[1m%s\033[m\n' "$TERM $(stty size)"; until read line; do :; done; echo "got $line"; exit 3`, Stdout: &printed,
+		Line:   `trap 'stty size' WINCH; printf '\033[1m%s\033[m\n' "$TERM $(stty size)"; until read line; do :; done; echo "got $line"; exit 3`,
+		Stdout: &printed,
 	})
 	must(t, err)
 	must(t, term.Expect(ctx, "xterm-256color 24 80"))

@@ -34,15 +34,17 @@ networks: {default: {internal: true}}
 `
 
 func TestTraits(t *testing.T) {
+	t.Parallel()
 	labtest.Program(t, "tcsh")
 	for _, server := range []string{"builtin", "openssh"} {
 		t.Run(server, func(t *testing.T) {
-			lab, err := connect(t).StartWith(t.Context(), plan(t, fmt.Sprintf(oddMachines, server)), func(ctx context.Context, lab *machines.Lab) (err error) {
-				for _, m := range lab.Machines() {
-					err = errors.Join(err, m.WriteFile(ctx, "~/dir/placed", []byte("early"), 0o644))
-				}
-				return err
-			})
+			lab, err := connect(t).StartWith(t.Context(), plan(t, fmt.Sprintf(oddMachines, server)),
+				func(ctx context.Context, lab *machines.Lab) (err error) {
+					for _, m := range lab.Machines() {
+						err = errors.Join(err, m.WriteFile(ctx, "~/dir/placed", []byte("early"), 0o644))
+					}
+					return err
+				})
 			must(t, err)
 			t.Cleanup(func() { must(t, lab.Close()) })
 			checkOddMachines(t, lab)
@@ -63,8 +65,10 @@ func TestTraits(t *testing.T) {
 func checkOddMachines(t *testing.T, lab *machines.Lab) {
 	surface, locked := lab.Machine("surface"), lab.Machine("locked")
 	const work = "/srv/locked-work/project with spaces"
-	prints(t, surface, `echo "$HOME"; date -d 2026-01-01T00:00Z +%R; date -d 2026-07-01T00:00Z +%R`, "/opt/surface-home-café-日本語\n10:30\n09:30")
-	prints(t, locked, `pwd; echo "$WORK"; mountpoint=$(df --output=target cache | tail -1); echo "${mountpoint##*/}"; rsync --version | grep -c ^rsync`,
+	prints(t, surface, `echo "$HOME"; date -d 2026-01-01T00:00Z +%R; date -d 2026-07-01T00:00Z +%R`,
+		"/opt/surface-home-café-日本語\n10:30\n09:30")
+	prints(t, locked, `pwd; echo "$WORK"; mountpoint=$(df --output=target cache | tail -1); echo "${mountpoint##*/}"; `+
+		`rsync --version | grep -c ^rsync`,
 		"/mnt/locked-disk"+work+"\n"+work+"/src\ncache\n2")
 	prints(t, surface, `ssh locked 'umask; printenv QUOTED; cat dir/placed'`, "hello\n77\na \"b\" \\c\nearly")
 	denies(t, surface, "ssh locked touch new", "Read-only file system")
@@ -75,11 +79,13 @@ func checkOddMachines(t *testing.T, lab *machines.Lab) {
 	contains(t, sh(t, surface, "echo 'which rsync' | ssh -T locked"), ".local/bin/rsync")
 	fails(t, locked.WriteFile(t.Context(), "~/late", nil, 0o644), "read-only file system")
 
-	prints(t, surface, "ssh full 'cat dir/placed; id -u; env printf %.1f 1' 2>&1", "Authorised use only. Activity on this machine may be logged.\nearly0\n1,0")
+	prints(t, surface, "ssh full 'cat dir/placed; id -u; env printf %.1f 1' 2>&1",
+		"Authorised use only. Activity on this machine may be logged.\nearly0\n1,0")
 	denies(t, surface, "ssh full 'echo text >new'", "No space left on device")
 	sh(t, surface, "ssh full 'truncate -s -1M .twomachine-filler; echo text >new; test ${#HOME} -gt 107'")
 
-	if got := sh(t, surface, "ssh homeless 'pwd; id -un; date +%Z' 2>&1 | sort"); !strings.Contains(got, "Could not chdir to home directory") ||
+	if got := sh(t, surface, "ssh homeless 'pwd; id -un; date +%Z' 2>&1 | sort"); !strings.Contains(got,
+		"Could not chdir to home directory") ||
 		!strings.HasPrefix(got, "/\nAC") || !strings.HasSuffix(got, "app\nhello") {
 		t.Errorf("with no home, a login printed %q", got)
 	}
@@ -88,7 +94,9 @@ func checkOddMachines(t *testing.T, lab *machines.Lab) {
 }
 
 func TestEveryTraitsCheckFailsWithoutIt(t *testing.T) {
-	engine := start(t, plan(t, "services: {engine: {x-twomachine: {programs: rsync}}}\nnetworks: {default: {internal: true}}")).Machine("engine")
+	t.Parallel()
+	engine := start(t, plan(t, "services: {engine: {x-twomachine: {programs: rsync}}}\n"+
+		"networks: {default: {internal: true}}")).Machine("engine")
 	sh(t, engine, "touch ~/.profile")
 	for _, trait := range topology.Traits() {
 		if res, err := engine.Run(t.Context(), engine.TraitCheck(trait)); err != nil || res.Status == 0 {

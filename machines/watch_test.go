@@ -73,6 +73,7 @@ func asRoot(t *testing.T, m *machines.Machine, line string) string {
 }
 
 func TestWatch(t *testing.T) {
+	t.Parallel()
 	p := plan(t, watched)
 	p.WatchPaths = true
 	for _, name := range []string{"surface", "own"} {

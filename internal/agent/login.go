@@ -46,7 +46,9 @@ func (a *agent) loginConfig() sshd.Config {
 // loginUser gives a shell to the user of a service, which may have none.
 func (a *agent) loginUser() (account.User, error) {
 	user, err := a.lookup(a.settings.User)
-	if _, absent := os.Stat(user.Shell); !a.settings.Login && (absent != nil || path.Base(user.Shell) == "nologin" || path.Base(user.Shell) == "false") {
+	_, absent := os.Stat(user.Shell)
+	refusesLogins := absent != nil || path.Base(user.Shell) == "nologin" || path.Base(user.Shell) == "false"
+	if refusesLogins && !a.settings.Login {
 		user.Shell = findShell()
 	}
 	return user, err

@@ -92,12 +92,14 @@ func (a *agent) configureOpenSSH(program string) error {
 		{Path: path.Join(openSSHDir, "banner"), Data: []byte(a.settings.Traits.Banner), Mode: 0o644},
 	}
 	for _, login := range append([]string{name, a.user.Name}, server.Aliases...) {
-		files = append(files, wire.File{Path: path.Join(openSSHDir, "authorized_keys."+login), Data: ssh.MarshalAuthorizedKey(authorized), Mode: 0o644})
+		files = append(files, wire.File{Path: path.Join(openSSHDir, "authorized_keys."+login), Data: ssh.MarshalAuthorizedKey(authorized),
+			Mode: 0o644})
 	}
 	if a.settings.Traits.Noise != "" && a.noisyFile() == "" {
 		files = append(files, wire.File{Path: "/etc/ssh/sshrc", Data: []byte("echo " + a.settings.Traits.Noise + "\n"), Mode: 0o644})
 	}
-	return errors.Join(a.writeFiles(files), os.MkdirAll("/run/sshd", 0o755), os.MkdirAll("/var/empty/sshd", 0o755), os.MkdirAll("/usr/share/empty.sshd", 0o755))
+	return errors.Join(a.writeFiles(files), os.MkdirAll("/run/sshd", 0o755), os.MkdirAll("/var/empty/sshd", 0o755),
+		os.MkdirAll("/usr/share/empty.sshd", 0o755))
 }
 
 // openSSHConfig is Debian's, without PAM, which an image need not have.

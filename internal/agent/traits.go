@@ -36,7 +36,8 @@ func (a *agent) writable(name string) string {
 func (a *agent) makeSymlinks() error {
 	for _, link := range a.settings.Traits.Symlinks {
 		_ = unix.Rmdir(link.Path) // if more than an empty folder is there, the link fails
-		if err := errors.Join(os.MkdirAll(link.Target, 0o755), os.MkdirAll(path.Dir(link.Path), 0o755), os.Symlink(link.Target, link.Path)); err != nil {
+		if err := errors.Join(os.MkdirAll(link.Target, 0o755), os.MkdirAll(path.Dir(link.Path), 0o755),
+			os.Symlink(link.Target, link.Path)); err != nil {
 			return err
 		}
 	}
@@ -86,7 +87,8 @@ func (a *agent) hidePrograms() error {
 
 // prependInHome leaves the rest of a start-up file as a scenario has placed it.
 func (a *agent) prependInHome(name, line string) error {
-	return a.writeFiles([]wire.File{{Path: path.Join(a.user.Home, name), Data: []byte(line + "\n"), Mode: 0o644, ForUser: true, Prepend: true}})
+	return a.writeFiles([]wire.File{{Path: path.Join(a.user.Home, name), Data: []byte(line + "\n"), Mode: 0o644, ForUser: true,
+		Prepend: true}})
 }
 
 // startupFiles are what shells read before a command that came over SSH.

@@ -21,7 +21,8 @@ func FuzzStat(f *testing.F) {
 			t.Fatal(err)
 		}
 		comm, fields, ok := readStat(dir)
-		if !ok || comm != name || fields[statState]+fields[statParent]+fields[statSession]+fields[statStarted] != "S1399" || readTag(dir) != Tag(tag) {
+		if !ok || comm != name || fields[statState]+fields[statParent]+fields[statSession]+fields[statStarted] != "S1399" ||
+			readTag(dir) != Tag(tag) {
 			t.Errorf("read %q, %q and the tag %d", comm, fields, readTag(dir))
 		}
 	})

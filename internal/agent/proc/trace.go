@@ -185,7 +185,8 @@ func readCall(thread int) (Call, bool) {
 		number uint64
 		args   [6]uint64
 	}
-	_, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GET_SYSCALL_INFO, uintptr(thread), unsafe.Sizeof(info), uintptr(unsafe.Pointer(&info)), 0, 0)
+	_, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GET_SYSCALL_INFO, uintptr(thread), unsafe.Sizeof(info),
+		uintptr(unsafe.Pointer(&info)), 0, 0)
 	entering := errno == 0 && (info.op == unix.PTRACE_SYSCALL_INFO_SECCOMP || info.op == unix.PTRACE_SYSCALL_INFO_ENTRY)
 	return Call{Thread: thread, Arch: info.arch, Number: info.number, Args: info.args}, entering
 }

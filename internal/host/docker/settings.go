@@ -17,8 +17,9 @@ func (spec *ContainerSpec) configs() (*container.Config, *container.HostConfig) 
 	config := &container.Config{
 		Image: spec.Image, Labels: merged(s.Labels, spec.Labels),
 		Entrypoint: spec.Args[:1], Cmd: spec.Args[1:], User: spec.User, WorkingDir: spec.Dir, Env: spec.Env,
-		OpenStdin: spec.StdinOnce || spec.OpenStdin, StdinOnce: spec.StdinOnce, AttachStdin: spec.StdinOnce, AttachStdout: true, AttachStderr: true,
-		Hostname: s.Hostname, Domainname: s.DomainName, StopSignal: spec.StopSignal,
+		OpenStdin: spec.StdinOnce || spec.OpenStdin, StdinOnce: spec.StdinOnce, AttachStdin: spec.StdinOnce, AttachStdout: true,
+		AttachStderr: true,
+		Hostname:     s.Hostname, Domainname: s.DomainName, StopSignal: spec.StopSignal,
 		// The agent runs health checks itself, and far more often.
 		Healthcheck:  &container.HealthConfig{Test: []string{"NONE"}},
 		ExposedPorts: nat.PortSet{},

@@ -99,7 +99,8 @@ func (m *Machine) exitError(status int, why, log string) error {
 	if server := m.Spec.Setup.Server; server != nil && server.Port == 22 && strings.Contains(strings.ToLower(log), "address already in use") {
 		advice = "\nif it wants port 22, which the lab's SSH server has, list that port under ports: the lab's then takes another"
 	}
-	return m.lab.Leaks.Mask(fmt.Errorf("the command of %s exited with status %d%s%s%s", m.Name(), status, why, container.LastLines(log), advice))
+	return m.lab.Leaks.Mask(fmt.Errorf("the command of %s exited with status %d%s%s%s", m.Name(), status, why, container.LastLines(log),
+		advice))
 }
 
 // commandEnded fails the lab if the machine's own command has failed. If the lab's user may have meant that,

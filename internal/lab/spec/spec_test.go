@@ -94,7 +94,8 @@ volumes: {data: {}}
 	if !slices.ContainsFunc(engine.Container.Mounts, func(m topology.Mount) bool { return m.Source == "lab-data" && m.Target == "/data" }) {
 		t.Errorf("the volume lacks the daemon's name for it: %+v", engine.Container.Mounts)
 	}
-	if s := engine.Setup; !slices.Equal(s.Foreign, []string{"/host"}) || !slices.Contains(s.InMemory, "/run") || slices.Contains(s.InMemory, "/data") {
+	if s := engine.Setup; !slices.Equal(s.Foreign, []string{"/host"}) || !slices.Contains(s.InMemory, "/run") ||
+		slices.Contains(s.InMemory, "/data") {
 		t.Errorf("the foreign mounts are %q, and a boot empties %q", s.Foreign, s.InMemory)
 	}
 }

@@ -78,7 +78,8 @@ func (r *resolver) sshServer(m *Machine, keys *keys) *wire.SSHServer {
 	if !found {
 		return nil
 	}
-	server := &wire.SSHServer{Port: m.sshPort(), OpenSSH: m.Plan.OpenSSH, HostKeySeed: key.private.Seed(), AuthorizedKey: keys.authorized.Marshal()}
+	server := &wire.SSHServer{Port: m.sshPort(), OpenSSH: m.Plan.OpenSSH, HostKeySeed: key.private.Seed(),
+		AuthorizedKey: keys.authorized.Marshal()}
 	for _, name := range r.sharedNames(m) {
 		server.Aliases = append(server.Aliases, name+"-user")
 	}

@@ -185,7 +185,8 @@ func (cp Copier) send(ctx context.Context, c *copies) (dir string, _ error) {
 	}
 	name := cp.Lab + ".copies"
 	holder := docker.MountContainer{Name: name, Image: image.ID, Labels: spec.Labels(cp.Lab, "")}
-	err = cp.Client.CreateMountContainer(ctx, holder, topology.Mount{Kind: topology.VolumeMount, Source: name, Target: "/" + copiesTarget, NoCopy: true})
+	err = cp.Client.CreateMountContainer(ctx, holder,
+		topology.Mount{Kind: topology.VolumeMount, Source: name, Target: "/" + copiesTarget, NoCopy: true})
 	if err == nil {
 		err = c.unpack(ctx, cp.Client, name)
 	}

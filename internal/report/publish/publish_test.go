@@ -218,7 +218,8 @@ func TestMerge(t *testing.T) {
 	labtest.Write(t, filepath.Join(cut, "report.json"), []byte(read(t, two, "report.json")[:2000]))
 	newer := filepath.Join(labtest.Files(t, "-- report.json --\n{\"version\": 2, \"counts\": []}"), "report.json")
 	for want, parts := range map[string][]string{
-		"is named twice": {one, one}, "shard 1 is in": {one, shard(1, "s", events.Passed)}, "not shards of one run": {one, shard(2, "other", events.Passed)},
+		"is named twice": {one, one}, "shard 1 is in": {one, shard(1, "s", events.Passed)}, "not shards of one run": {one, shard(2,
+			"other", events.Passed)},
 		"this is not a report": {one, cut}, "no such file": {one, t.TempDir()}, "its format is version 2": {newer},
 	} {
 		_, err := Merge(out, parts)

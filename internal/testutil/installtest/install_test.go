@@ -37,7 +37,8 @@ func source(t *testing.T) string {
 	t.Helper()
 	labtest.Client(t)
 	dir := t.TempDir()
-	sh(t, labtest.Root("."), `git ls-files -co --exclude-standard -z | tar --null --ignore-failed-read -T - -cf - | tar -C "$TO" -xf -`, "TO="+dir)
+	sh(t, labtest.Root("."), `git ls-files -co --exclude-standard -z | tar --null --ignore-failed-read -T - -cf - | tar -C "$TO" -xf -`,
+		"TO="+dir)
 	sh(t, dir, `echo "// $PWD" >>internal/agent/agent.go
 git init -qb main && git add -A && git -c user.name=test -c user.email=test@localhost commit -qm source && git tag v0.0.1`)
 	return dir
@@ -112,8 +113,10 @@ func TestByHand(t *testing.T) {
 func TestNightlyAnotherModule(t *testing.T) {
 	dir, env := t.TempDir(), append(fromGit(t, source(t)), "CGO_ENABLED=1", "TWOMACHINE_REQUIRE=1")
 	labtest.Write(t, dir+"/app_test.go", []byte(usersTest))
-	labtest.Write(t, dir+"/app.go", []byte("package app\n\n// static int answer(void) { return 42; }\nimport \"C\"\n\nfunc answer() int { return int(C.answer()) }\n"))
-	sh(t, dir, "go mod init example.com/app; go get -tool "+module+"/cmd/twomachine; go mod tidy; go tool twomachine init demo; go mod vendor", env...)
+	labtest.Write(t, dir+"/app.go", []byte("package app\n\n// static int answer(void) { return 42; }\nimport \"C\"\n\n"+
+		"func answer() int { return int(C.answer()) }\n"))
+	sh(t, dir, "go mod init example.com/app; go get -tool "+module+"/cmd/twomachine; go mod tidy; go tool twomachine init demo; go mod vendor",
+		env...)
 	passes := []string{"PASS: TestScenarios/hello", "PASS: TestByHand"}
 	quoted := func(out string) string { return strings.ReplaceAll(out, "--- ", "") } // or it could be taken for this run's own
 

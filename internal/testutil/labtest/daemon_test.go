@@ -16,7 +16,8 @@ import (
 )
 
 func TestOwnDaemon(t *testing.T) {
-	for name, end := range map[string]func(*labtest.Daemon){"kill": (*labtest.Daemon).Kill, "stop": (*labtest.Daemon).Stop, "hang": (*labtest.Daemon).Hang} {
+	for name, end := range map[string]func(*labtest.Daemon){"kill": (*labtest.Daemon).Kill, "stop": (*labtest.Daemon).Stop,
+		"hang": (*labtest.Daemon).Hang} {
 		var dir string
 		t.Run(name, func(t *testing.T) {
 			d := labtest.OwnDaemon(t)

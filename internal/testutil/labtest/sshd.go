@@ -38,7 +38,8 @@ func StartSSHD(t testing.TB, dir string) SSHD {
 		"bin/ssh": fmt.Sprintf("#!/bin/sh\nexec %s -F '%s/client' \"$@\"\n", ssh, dir),
 		"client": fmt.Sprintf("IdentityFile %[1]s/key\nUserKnownHostsFile %[1]s/known\nIdentityAgent none\nBatchMode yes\n"+
 			"UpdateHostKeys no\nKexAlgorithms curve25519-sha256\n", dir),
-		"server": fmt.Sprintf("HostKey %[1]s/key\nAuthorizedKeysFile %[1]s/authorized\nAuthenticationMethods publickey\nStrictModes no\nPermitUserRC no\n"+
+		"server": fmt.Sprintf("HostKey %[1]s/key\nAuthorizedKeysFile %[1]s/authorized\nAuthenticationMethods publickey\nStrictModes no\n"+
+			"PermitUserRC no\n"+
 			"SetEnv HOME=%[1]s PATH=%[2]s:/usr/bin:/bin\n", dir, filepath.Dir(Program(t, "docker"))),
 	} {
 		Write(t, filepath.Join(dir, name), []byte(text))
