@@ -269,13 +269,13 @@ func (w wiring) notDue(t *testing.T) {
 		var fired bool
 		trigger, err := w.link.After(t.Context(), size, func(context.Context) error { fired = true; return nil })
 		must(t, err)
-		sh(t, w.c, "probe send engine 200")
+		arrive(t, w.c, w.b) // which is on another link
 		sh(t, w.a, "probe send engine 100")
 		sh(t, w.b, "probe send "+w.a.Name()+" 100")
 		var there, back int
 		labtest.Await(t, "every datagram", func() bool {
 			there, back = there+counted(t, w.b), back+counted(t, w.a)
-			return there == 300 && back == 100
+			return there == 100 && back == 100
 		})
 		must(t, w.link.Heal(t.Context()))
 		<-trigger.Done()
