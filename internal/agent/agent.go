@@ -73,7 +73,7 @@ func Main() {
 	case wire.KillCommand:
 		run = killAll
 	case wire.KeeperCommand:
-		run = func() error { return serve([2]*os.File{os.Stdin, os.Stdout}, link.Handlers()) }
+		run = func() error { return serve(0, 1, link.Handlers()) }
 	}
 	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "twomachine-agent:", err)
@@ -84,18 +84,25 @@ func Main() {
 func serveMachine() error {
 	a := &agent{spawner: proc.NewSpawner()}
 	go a.forwardSignals()
-	control, err := a.takeStdio()
-	if err != nil {
+	if err := a.takeStdio(); err != nil {
 		return err
 	}
-	return serve(control, a.handlers())
+	return serve(a.originalStdio[0], a.originalStdio[1], a.handlers())
 }
 
-func serve(control [2]*os.File, handlers wire.Handlers) error {
+// pollable opens a pipe so that Go waits for it in its poller. A thread that is blocked
+// in a read instead keeps the runtime's monitor awake, which took a sixth of the agent's time.
+func pollable(fd int) *os.File {
+	_ = unix.SetNonblock(fd, true) // if this fails, the file blocks
+	return os.NewFile(uintptr(fd), "control")
+}
+
+// serve serves the host on the streams with those descriptors.
+func serve(in, out int, handlers wire.Handlers) error {
 	deadline := time.AfterFunc(handshakeTimeout, func() { os.Exit(1) })
-	input := bufio.NewReaderSize(control[0], 256<<10)
+	input, output := bufio.NewReaderSize(pollable(in), 256<<10), pollable(out)
 	if hasRestarted() {
-		if err := resume(input, control[1]); err != nil {
+		if err := resume(input, output); err != nil {
 			return err
 		}
 	}
@@ -106,7 +113,7 @@ func serve(control [2]*os.File, handlers wire.Handlers) error {
 	stream := struct {
 		io.Reader
 		io.WriteCloser
-	}{input, control[1]}
+	}{input, output}
 	return wire.Serve(stream, handlers, func() { deadline.Stop() })
 }
 
@@ -145,30 +152,27 @@ func (a *agent) handlers() wire.Handlers {
 
 // takeStdio moves the control stream out of the way and puts the log in its
 // place, because images write to /proc/1/fd/1 to reach the container's log.
-func (a *agent) takeStdio() (control [2]*os.File, err error) {
+func (a *agent) takeStdio() error {
 	if err := debug.SetCrashOutput(os.Stderr, debug.CrashOptions{}); err != nil {
-		return control, err
+		return err
 	}
 	logReader, logWriter, err := os.Pipe()
 	if err != nil {
-		return control, err
+		return err
 	}
 	null, err := os.OpenFile(os.DevNull, os.O_RDONLY|unix.O_NONBLOCK, 0) // an earlier lab may have left a pipe there
 	if err != nil {
-		return control, err
+		return err
 	}
 	defer null.Close()
 	for fd := range a.originalStdio {
 		if a.originalStdio[fd], err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3); err != nil {
-			return control, err
+			return err
 		}
-	}
-	for fd := range control {
-		control[fd] = os.NewFile(uintptr(a.originalStdio[fd]), "control")
 	}
 	a.logPipe, a.logPump = logWriter, proc.NewPump(logReader, io.MultiWriter(&a.log, &a.logLeaks))
 	// Any user may open the log again as /dev/stdout.
-	return control, errors.Join(logWriter.Chmod(0o666),
+	return errors.Join(logWriter.Chmod(0o666),
 		unix.Dup3(int(null.Fd()), 0, 0), unix.Dup3(int(logWriter.Fd()), 1, 0), unix.Dup3(int(logWriter.Fd()), 2, 0))
 }
 

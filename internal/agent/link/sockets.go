@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"io"
 	"io/fs"
 	"net/netip"
 	"os"
@@ -48,7 +49,7 @@ func findSockets(wanted func(socket) bool) ([]socket, error) {
 	tables := make(chan table)
 	for _, name := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 		go func() {
-			text, err := os.ReadFile(name)
+			text, err := readTable(name)
 			tables <- table{text, err}
 		}()
 	}
@@ -61,6 +62,24 @@ func findSockets(wanted func(socket) bool) ([]socket, error) {
 		}
 	}
 	return slices.DeleteFunc(found, func(s socket) bool { return !wanted(s) }), failure
+}
+
+// readTable reads a table of sockets. The kernel searches all the host's sockets for each read, and fills a
+// page if it can. So a read that is much shorter is the last, and a further one to find the end is spared.
+func readTable(name string) (text []byte, _ error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	for page := make([]byte, 4096); ; {
+		n, err := file.Read(page)
+		if text = append(text, page[:n]...); err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		} else if n < len(page)/2 {
+			return text, nil
+		}
+	}
 }
 
 func parseSockets(table string) (all []socket) {
