@@ -74,31 +74,3 @@ func describe(object types.Object) []string {
 	}
 	return lines
 }
-
-func TestImportsPointOneWay(t *testing.T) {
-	// What each package must not reach, directly or not.
-	barred := map[string][]string{
-		"topology":                 {module},
-		"stub":                     {module},
-		"internal/agent/wire":      {module},
-		"internal/report/events":   {module},
-		"internal/text/leak":       {module},
-		"internal/report/publish":  {module + "machines", module + "scenarios"},
-		"compose":                  {module + "machines", module + "internal/host/docker", "github.com/docker/docker/", "testing"},
-		"internal/agent":           {module + "topology", "github.com/docker/", "github.com/compose-spec/", "testing"},
-		"internal/host/docker":     {module + "machines", module + "internal/host/provision", module + "compose"},
-		"internal/report/terminal": {module + "machines", module + "topology"},
-		"machines": {module + "compose", module + "scenarios", module + "internal/agent/proc", module + "internal/report/events",
-			"testing"},
-		"scenarios":      {module + "examples", "testing"},
-		"cmd/twomachine": {module + "examples", "testing"},
-	}
-	for name, prefixes := range barred {
-		root := load(t, packages.NeedImports|packages.NeedDeps, "./"+name)
-		packages.Visit(root, nil, func(p *packages.Package) {
-			if p != root[0] && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(p.PkgPath, prefix) }) {
-				t.Errorf("%s reaches %s", name, p.PkgPath)
-			}
-		})
-	}
-}

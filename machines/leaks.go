@@ -11,7 +11,8 @@ type Credential struct{ Name, Value string }
 
 // Credentials lists the machine's credentials, so that they can be masked or
 // looked for elsewhere.
-func (m *Machine) Credentials() (credentials []Credential) {
+func (m *Machine) Credentials() []Credential {
+	var credentials []Credential
 	for _, c := range m.machine.Spec.Credentials {
 		credentials = append(credentials, Credential(c))
 	}
@@ -47,7 +48,8 @@ func (l *Lab) Secret(ctx context.Context, name, value string) error {
 
 // Leaks lists those in the output of commands so far, and those that
 // [Lab.FindLeaks] has found. It has the first hundred.
-func (l *Lab) Leaks() (all []Leak) {
+func (l *Lab) Leaks() []Leak {
+	var all []Leak
 	for _, found := range l.lab.Shared.Leaks.Found() {
 		all = append(all, Leak(found))
 	}

@@ -27,13 +27,14 @@ type Lookup struct {
 //
 // If some may be missing, it returns the rest with an error: a machine has made
 // more than 2000, or cannot be watched here, which matches [ErrUnavailable].
-func (l *Lab) Lookups(context.Context) (all []Lookup, _ error) {
+func (l *Lab) Lookups(context.Context) ([]Lookup, error) {
 	if !l.lab.Plan.WatchPaths {
 		return nil, errors.New("the lab does not watch paths; set WatchPaths in its topology")
 	}
 	if life := l.lab.Shared.Life; life.Err() != nil {
 		return nil, context.Cause(life)
 	}
+	var all []Lookup
 	found, err := l.lab.Shared.Lookups.All()
 	for _, f := range found {
 		all = append(all, Lookup{

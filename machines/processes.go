@@ -56,7 +56,8 @@ func (m *Machine) describe(listed []wire.Process) (processes []Process) {
 // Sweep ends every process that commands have left on any machine, however it
 // hid, and returns them all. A job that is still running is one. A frozen
 // machine is thawed first.
-func (l *Lab) Sweep(ctx context.Context) (all []Process, _ error) {
+func (l *Lab) Sweep(ctx context.Context) ([]Process, error) {
+	var all []Process
 	found, err := l.lab.Sweep(ctx)
 	for i, processes := range found {
 		all = append(all, l.machines[i].describe(processes)...)

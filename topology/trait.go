@@ -11,7 +11,7 @@ import (
 	traits "github.com/twomachine/twomachine/internal/lab/trait"
 )
 
-// A Trait is a way in which a surface or an engine can be odd.
+// A Trait is a way in which a surface or an engine can be unusual.
 type Trait string
 
 // The traits. docs/traits.md says what each does.

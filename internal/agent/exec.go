@@ -44,9 +44,9 @@ func (a *agent) exec(ch ssh.Channel, requests <-chan *ssh.Request) {
 	}
 	tell(wire.ExecStarted)
 	// The host closes the channel, so that a kill under way is answered first.
-	var steering sync.WaitGroup
-	defer steering.Wait()
-	steering.Go(func() { controlCommand(child, proc.CauseTag(req.ID, false), stdio[0], requests) })
+	var controlling sync.WaitGroup
+	defer controlling.Wait()
+	controlling.Go(func() { controlCommand(child, proc.CauseTag(req.ID, false), stdio[0], requests) })
 	stdin := stdio[0]
 	defer stdin.Close()
 	go func() {
