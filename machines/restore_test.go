@@ -1,6 +1,7 @@
 package machines_test
 
 import (
+	"archive/tar"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/provision"
 	"github.com/twomachine/twomachine/internal/lab/reuse"
 	"github.com/twomachine/twomachine/internal/testutil/labtest"
 	"github.com/twomachine/twomachine/machines"
@@ -184,6 +187,28 @@ secret
 				t.Errorf("the surface was replaced too: %q", replaced)
 			}
 		})
+	}
+}
+
+func TestALargeImageIsReplacedAndCountedOnce(t *testing.T) {
+	const name = docker.Prefix + "test-large:1"
+	client := labtest.Client(t)
+	t.Setenv("TWOMACHINE_CACHE", t.TempDir())
+	must(t, client.LoadImage(t.Context(), name, map[string]string{docker.CacheLabel: "test"}, func(tw *tar.Writer) (err error) {
+		for n := 0; n <= 25_000 && err == nil; n++ {
+			err = tw.WriteHeader(&tar.Header{Name: fmt.Sprintf("many/%d/%d", n%100, n), Mode: 0o644})
+		}
+		return err
+	}))
+	image, _, err := client.Image(t.Context(), name)
+	must(t, err)
+	daemon, plan := reusing(t), plan(t, "services: {surface: {}, store: {image: '"+name+"'}}")
+	must(t, startOn(t, daemon, plan).Close())
+	if replaced := startOn(t, daemon, plan).Replaced(); !slices.Equal(replaced, []string{"store: it has more than 25000 files"}) {
+		t.Errorf("replaced: %q", replaced)
+	}
+	if !provision.IsLargeImage(image.ID, 25_000) {
+		t.Error("a later run would count its files again")
 	}
 }
 

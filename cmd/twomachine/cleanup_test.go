@@ -91,6 +91,17 @@ func TestCleanUp(t *testing.T) {
 			labtest.Await(t, "the lab to be removed", func() bool { return len(labtest.OwnedBy(t, client, run.Process.Pid)) == 0 && isEmpty(temp) })
 		})
 	}
+	t.Run("SIGKILL in restored machines", func(t *testing.T) {
+		_, compose, _ := strings.Cut(endless, "-- compose.yaml --")
+		first := "engine# touch /etc/passwd /usr/bin/sleep\n-- compose.yaml --" + compose
+		run := begin(t, folder(t, "a.txtar", first, "b.txtar", endless), "TMPDIR="+t.TempDir(), "run", "-v", "--profile", "extra")
+		run.until(t, "ok     Given a lab")
+		if contains(t, run.seen, "replaced engine: /usr/bin/sleep was changed"); strings.Count(run.seen, "replaced") != 1 {
+			t.Errorf("other machines were replaced too:\n%s", run.seen)
+		}
+		must(t, syscall.Kill(-run.Process.Pid, syscall.SIGKILL))
+		labtest.Await(t, "the lab to be removed", func() bool { return len(labtest.OwnedBy(t, client, run.Process.Pid)) == 0 })
+	})
 	t.Run("SIGKILL of the watcher too", func(t *testing.T) {
 		run, _ := runUntil(t, client, nil)
 		if !killWatcher(t, run.Process.Pid) {

@@ -28,27 +28,35 @@ type snapshot struct {
 	Kernel map[string]string
 }
 
-func takeSnapshot(_ context.Context, req wire.SnapshotRequest) (_ wire.None, err error) {
+func takeSnapshot(_ context.Context, req wire.SnapshotRequest) (reply wire.SnapshotReply, err error) {
 	s := snapshot{Kernel: kernelState()}
-	if s.Disk, err = disk.Take(disk.ParseMounts(s.Kernel[mountsKey]), req.Save, req.MaxFiles); err != nil {
-		return false, err
+	s.Disk, err = disk.Take(disk.ParseMounts(s.Kernel[mountsKey]), req.Save, req.MaxFiles)
+	switch {
+	case errors.Is(err, disk.ErrTooLarge):
+		return wire.SnapshotReply{TooLarge: true}, nil
+	case err != nil:
+		return reply, err
+	case len(s.Disk.Mounts) == 0:
+		return reply, errors.New("its mounts cannot be listed")
 	}
-	if len(s.Disk.Mounts) == 0 {
-		return false, errors.New("its mounts cannot be listed")
-	}
+	return reply, s.store()
+}
+
+// store puts the snapshot at snapshotFD.
+func (s snapshot) store() error {
 	fd, err := unix.MemfdCreate("snapshot", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {
-		return false, err
+		return err
 	}
 	file := os.NewFile(uintptr(fd), "snapshot")
 	defer file.Close()
 	if err := wire.Write(file, s); err != nil {
-		return false, err
+		return err
 	}
 	if _, err := unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK); err != nil {
-		return false, err
+		return err
 	}
-	return false, unix.Dup3(fd, snapshotFD, unix.O_CLOEXEC)
+	return unix.Dup3(fd, snapshotFD, unix.O_CLOEXEC)
 }
 
 // hasRestarted reports whether an earlier agent has left its snapshot to this one.

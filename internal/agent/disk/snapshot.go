@@ -62,6 +62,9 @@ func statusAt(dir int, name string) (Status, error) {
 	}, err
 }
 
+// ErrTooLarge says that a disk has more entries than a snapshot may have.
+var ErrTooLarge = errors.New("it has too many files")
+
 // A lister takes one snapshot.
 type lister struct {
 	mountPoints     map[string]bool
@@ -114,7 +117,7 @@ func awaitNextTick(newest time.Time) {
 // list describes the entry with that name in dir, whose whole path is full.
 func (l *lister) list(dir int, name, full string) (_ *Entry, err error) {
 	if l.count++; l.count > l.maxFiles {
-		return nil, fmt.Errorf("it has more than %d files", l.maxFiles)
+		return nil, ErrTooLarge
 	}
 	e := &Entry{Name: name}
 	if e.Status, err = statusAt(dir, name); err != nil {

@@ -13,14 +13,17 @@ import (
 // These methods restore a machine in place. The agent must be process 1.
 const (
 	// Snapshot lists the disk. It comes before the first Setup, and the list outlives every Restart.
-	Snapshot Method[SnapshotRequest, None] = "snapshot"
+	Snapshot Method[SnapshotRequest, SnapshotReply] = "snapshot"
 	// Restart ends every process, and replaces the agent with a new one. It replies only if it fails.
 	Restart Method[None, None] = "restart"
 	// RestoreMachine comes after a Restart. It undoes what it can of the changes since the Snapshot, and fails if any other is left.
 	RestoreMachine Method[RestoreRequest, None] = "restore-machine"
 )
 
-// A SnapshotRequest fails if the disk has more than MaxFiles entries.
+// A SnapshotReply has TooLarge set, and there is no snapshot, if the disk has more than MaxFiles entries.
+type SnapshotReply struct{ TooLarge bool }
+
+// A SnapshotRequest says what a snapshot may hold.
 type SnapshotRequest struct {
 	// Save lists the files whose content is kept, so that they can be written again.
 	Save     []string

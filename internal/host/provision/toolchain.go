@@ -96,7 +96,7 @@ func ClearCache(ctx context.Context) (int, error) {
 	return removed, err
 }
 
-var cacheEntry = regexp.MustCompile(`^(go|agent-\w+)-[0-9a-f]{16}$`)
+var cacheEntry = regexp.MustCompile(`^(go|large|agent-\w+)-[0-9a-f]{16}$`)
 
 // addExecutable writes a file of the host to an archive.
 func addExecutable(tw *tar.Writer, name, file string) error {

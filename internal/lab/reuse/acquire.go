@@ -164,7 +164,7 @@ func (p *Pool) noteSnapshot(u *unit, err error) {
 		return
 	}
 	u.whyNew = err.Error()
-	if _, answered := errors.AsType[*wire.Error](err); answered { // so it would fail again, as for an image with too many files
+	if _, answered := errors.AsType[*wire.Error](err); answered { // so it would fail again
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.unlistable[u.key] = u.whyNew

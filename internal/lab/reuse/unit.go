@@ -10,6 +10,7 @@ import (
 
 	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/host/docker"
+	"github.com/twomachine/twomachine/internal/host/provision"
 	"github.com/twomachine/twomachine/internal/lab/container"
 	"github.com/twomachine/twomachine/internal/lab/parallel"
 	"github.com/twomachine/twomachine/internal/lab/spec"
@@ -17,7 +18,9 @@ import (
 )
 
 // maxFiles is the largest number of files that a machine can have and still be restored. docs/speed.md has the measurement behind it.
-const maxFiles = 100_000
+const maxFiles = 25_000
+
+var errTooLarge = fmt.Errorf("it has more than %d files", maxFiles)
 
 // IgnoreFailedProof is set only by the test which shows that isolation depends on the proof.
 var IgnoreFailedProof bool
@@ -48,6 +51,9 @@ func planUnits(t *topology.Topology, machines []spec.Ingredients, addresses spec
 	}
 	for _, m := range spec.Containers(t, in) {
 		u := &unit{key: keyOf(m.Container), machines: []string{m.Plan.Name}, whyNew: whyNewContainer(t, m), volumes: map[string]string{}}
+		if provision.IsLargeImage(m.Container.Image, maxFiles) {
+			u.whyNew = errTooLarge.Error()
+		}
 		for _, mount := range m.Plan.Mounts {
 			if mount.Kind == topology.VolumeMount && mount.Source != "" {
 				u.volumes[mount.Source] = ""
@@ -77,7 +83,11 @@ func (u *unit) snapshot(ctx context.Context, machines map[string]*spec.Machine) 
 		if conn == nil {
 			return errors.New("its agent did not start")
 		}
-		_, err := wire.Snapshot.Call(ctx, conn, wire.SnapshotRequest{Save: machines[name].Overwrites, MaxFiles: maxFiles})
+		reply, err := wire.Snapshot.Call(ctx, conn, wire.SnapshotRequest{Save: machines[name].Overwrites, MaxFiles: maxFiles})
+		if reply.TooLarge {
+			provision.NoteLargeImage(ctx, machines[name].Container.Image, maxFiles)
+			return errTooLarge
+		}
 		return err
 	})
 }
