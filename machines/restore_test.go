@@ -265,6 +265,30 @@ volumes: {data: {}}
 	must(t, err)
 }
 
+func TestABootSparesABindThatCoversATmpfs(t *testing.T) {
+	t.Parallel()
+	engine := start(t, plan(t, `
+services: {engine: {build: ., tmpfs: [/run], volumes: [./host:/var/run]}}
+-- Dockerfile --
+FROM BUSYBOX
+RUN mkdir -p /run /var && ln -s /run /var/run
+-- host/kept --
+`)).Machine("engine")
+	must(t, errors.Join(engine.Crash(t.Context()), engine.Boot(t.Context())))
+	prints(t, engine, "ls /run", "kept")
+}
+
+func TestAContainerWaitsWhileAnotherHasItsPlace(t *testing.T) {
+	t.Parallel()
+	daemon, base, other := reusing(t), plan(t, pair), plan(t, strings.Replace(pair, "engine: {}", "engine: {image: BUSYBOX}", 1))
+	for i, plan := range []*topology.Topology{base, other, base, other, base} {
+		lab := startOn(t, daemon, plan)
+		if must(t, lab.Close()); i > 1 && len(lab.Replaced()) > 0 {
+			t.Errorf("lab %d: %q", i, lab.Replaced())
+		}
+	}
+}
+
 func TestTraitsAreRestoredInPlace(t *testing.T) {
 	t.Parallel()
 	labtest.Program(t, "tcsh")

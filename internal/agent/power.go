@@ -55,7 +55,7 @@ func (a *agent) boot(context.Context, wire.None) (wire.None, error) {
 	for _, dir := range a.inMemory {
 		disk.Empty(dir)
 	}
-	if slices.Contains(volatile, "/dev/shm") { // and so the machine shares no memory with another
+	if a.settings.OwnIPC {
 		removeIPC()
 	}
 	// The setup may have put files or folders in what has just been emptied.
@@ -72,12 +72,30 @@ func (a *agent) boot(context.Context, wire.None) (wire.None, error) {
 	return false, a.listen()
 }
 
-// openInMemory is a step of the setup.
+// openInMemory is a step of the setup. A link in the image can make a bind cover a tmpfs, so it checks what it has opened.
 func (a *agent) openInMemory() error {
 	for _, name := range a.settings.InMemory {
-		if dir, err := os.Open(name); err == nil { // a mount that another hides has nothing to be emptied of
+		dir, err := os.Open(name)
+		if err == nil && a.isOwnTmpfs(dir) {
 			a.inMemory = append(a.inMemory, dir)
+		} else if err == nil {
+			_ = dir.Close()
 		}
 	}
 	return nil
+}
+
+// isOwnTmpfs reports whether a folder is the root of a tmpfs that is not one of the host's.
+func (a *agent) isOwnTmpfs(dir *os.File) bool {
+	var system unix.Statfs_t
+	var own, parent unix.Stat_t
+	fd := int(dir.Fd())
+	if errors.Join(unix.Fstatfs(fd, &system), unix.Fstat(fd, &own), unix.Fstatat(fd, "..", &parent, 0)) != nil {
+		return false
+	}
+	isSameDevice := func(foreign string) bool {
+		var other unix.Stat_t
+		return unix.Stat(foreign, &other) == nil && other.Dev == own.Dev
+	}
+	return system.Type == unix.TMPFS_MAGIC && own.Dev != parent.Dev && !slices.ContainsFunc(a.settings.Foreign, isSameDevice)
 }

@@ -103,8 +103,8 @@ func (s *startup) runCommand(ctx context.Context, awaitTurn func(context.Context
 	return s.AwaitHealth(ctx)
 }
 
-// awaitTurn waits for the machine's dependencies. If it has a command, it also waits for every
-// container that waits for nothing itself, so that the command can look up their names at once.
+// awaitTurn waits for the machine's dependencies. If the machine has a command, it also waits until every
+// container that needs no other has been created, so that their names resolve when the command starts.
 func (s *startup) awaitTurn(ctx context.Context) error {
 	if err := s.awaitDependencies(ctx); err != nil || len(s.Spec.Command.Args) == 0 {
 		return err

@@ -62,7 +62,7 @@ func TestRestore(t *testing.T) {
 
 func TestTooManyFilesAreRefused(t *testing.T) {
 	_, err := disk.Take([]disk.Mount{{Path: labtest.Files(t, "-- a --\n-- b --\n"), Writable: true}}, nil, 2)
-	labtest.Fails(t, err, "too many files")
+	labtest.Fails(t, err, "more than 2 files")
 }
 
 // The test runs itself again in a mount namespace of its own, where it binds a folder of the same device.

@@ -57,6 +57,11 @@ func (r *restorer) note(name string, err error) {
 func (r *restorer) restore(dir int, e *Entry) {
 	now, err := statusAt(dir, e.Name)
 	switch kind := e.Status.kind(); {
+	case e.Saved && dir == unix.AT_FDCWD:
+		// This file is a mount, such as /etc/hosts. The daemon gives it a new ctime whenever it starts a container that shares it.
+		if err != nil || !sameAccess(now, e.Status) || now.Modified != e.Status.Modified || !e.hasSavedContent(dir) {
+			r.note(e.Name, errChanged)
+		}
 	case e.Saved:
 		if err != nil || now != e.Status || !e.hasSavedContent(dir) {
 			r.note(e.Name, r.rewrite(dir, e))

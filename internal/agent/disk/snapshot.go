@@ -62,7 +62,7 @@ func statusAt(dir int, name string) (Status, error) {
 	}, err
 }
 
-// ErrTooLarge says that a disk has more entries than a snapshot may have.
+// ErrTooLarge says that the image alone has more entries than a snapshot may have.
 var ErrTooLarge = errors.New("it has too many files")
 
 // A lister takes one snapshot.
@@ -92,10 +92,12 @@ func Take(mounts []Mount, save []string, maxFiles int) (*Snapshot, error) {
 		if !m.Writable {
 			continue
 		}
-		l.inMemory = m.Type == "tmpfs"
+		l.inMemory, l.save[m.Path] = m.Type == "tmpfs", true
 		root, err := l.list(unix.AT_FDCWD, m.Path, m.Path)
 		if errors.Is(err, unix.ENOENT) { // a later mount hides it
 			continue
+		} else if errors.Is(err, ErrTooLarge) && (m.Path != "/" || len(s.Mounts) > 0) {
+			return nil, fmt.Errorf("with its volumes, it has more than %d files", maxFiles)
 		} else if err != nil {
 			return nil, err
 		}

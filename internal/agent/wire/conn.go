@@ -85,7 +85,7 @@ func Offer[Request any](conn ssh.Conn, kind string, req Request) (ssh.Channel, <
 	return ch, requests, nil
 }
 
-// A prefixedChannel reads what came with its offer, and then its main stream.
+// A prefixedChannel reads the bytes that came with the request to open the channel, and then the channel's data.
 type prefixedChannel struct {
 	ssh.Channel
 	whole io.Reader

@@ -20,7 +20,7 @@ const (
 	RestoreMachine Method[RestoreRequest, None] = "restore-machine"
 )
 
-// A SnapshotReply has TooLarge set, and there is no snapshot, if the disk has more than MaxFiles entries.
+// A SnapshotReply has TooLarge set, and there is no snapshot, if the image alone has more than MaxFiles entries.
 type SnapshotReply struct{ TooLarge bool }
 
 // A SnapshotRequest says what a snapshot may hold.

@@ -23,6 +23,8 @@ type SetupRequest struct {
 	Foreign []string
 	// InMemory lists the folders that a boot empties.
 	InMemory []string
+	// OwnIPC is true if the machine shares its System V objects and message queues with nothing, so that a boot removes them.
+	OwnIPC bool
 	// Groups are added to those that /etc/group gives.
 	Groups []string
 	Env    []string

@@ -39,7 +39,7 @@ func (m *Machine) connect(b *boot, c container.Connection) error {
 	return m.watchConnection(b, c.Exit)
 }
 
-// watchConnection has the end of a boot's connection noticed. If there is no connection, it returns why.
+// watchConnection starts the goroutines that notice when the agent disconnects. If it never connected, it returns the reason.
 func (m *Machine) watchConnection(b *boot, exit <-chan int) error {
 	if b.conn == nil {
 		m.init.disconnected(b, exit)

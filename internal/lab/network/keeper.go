@@ -67,6 +67,12 @@ func (k *keeper) start(ctx context.Context, containers *container.Group, m *spec
 	return nil
 }
 
+func (k *keeper) hasStarted() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.conn != nil
+}
+
 func (k *keeper) dial(ctx context.Context, containers *container.Group, m *spec.Machine) (ssh.Conn, error) {
 	if err := containers.CreateSidecar(ctx, m.Keeper, KeeperCapabilities...); err != nil {
 		return nil, err

@@ -75,6 +75,11 @@ var ErrCannotRestore = errors.New("the daemon's kernel cannot end the connection
 // Restore clears every fault and ends every connection. It returns nil once each
 // namespace is shown to be as new. No machine's process may be running in any of them.
 func (s *Set) Restore(ctx context.Context) error {
+	for _, k := range s.keepers {
+		if len(s.Attachments[k.machine]) == 0 && k.hasStarted() { // and so it is tied to a container that may be replaced
+			return fmt.Errorf("%s, which is on no network, has been crashed", k.machine)
+		}
+	}
 	keepers := slices.DeleteFunc(slices.Clone(s.keepers), func(k *keeper) bool { return len(s.Attachments[k.machine]) == 0 })
 	// Every fault is cleared first, so that no packet that was held arrives after the connections have been ended.
 	err := parallel.Each(keepers, func(_ int, k *keeper) error {

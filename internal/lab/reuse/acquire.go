@@ -18,16 +18,16 @@ import (
 
 // Acquire returns resources that an earlier lab has left, as far as there are any, and makes the rest.
 func (p *Pool) Acquire(ctx context.Context, t *topology.Topology, machines []spec.Ingredients) (*Resources, error) {
-	key, whyNew := networksKey(t), whyNewNetworks(t)
-	if whyNew != "" {
-		key = whyNew + key // so that it matches no entry
+	key, whyNotReusable := networksKey(t), whyNetworksUnsafe(t)
+	if whyNotReusable != "" {
+		key = whyNotReusable + key // so that it matches no entry
 	}
 	e, whyNone := p.take(key)
-	if e == nil && (whyNew != "" || !p.isWanted(key)) {
+	if e == nil && (whyNotReusable != "" || !p.isWanted(key)) {
 		r, err := p.fresh.Acquire(ctx, t, machines)
 		if err == nil {
 			r.Replaced = allReplaced(whyNone)
-			p.noteDiscarded(key, whyNew)
+			p.noteDiscarded(key, whyNotReusable)
 		}
 		return r, err
 	}
@@ -56,6 +56,7 @@ func allReplaced(why string) []string {
 // fill gives the resources their volumes, and the containers that may be kept afterwards.
 func (p *Pool) fill(ctx context.Context, r *Resources, t *topology.Topology, machines []spec.Ingredients) error {
 	l := r.loan
+	p.removeDeadUnits(l.entry)
 	missing := l.borrowIdleUnits(r, planUnits(t, machines, r.Networks.Addresses))
 	if len(missing) == 0 {
 		// The lab creates nothing, so it can go by the name that its containers have.
@@ -68,7 +69,7 @@ func (p *Pool) fill(ctx context.Context, r *Resources, t *topology.Topology, mac
 	l.replaced = map[string]string{}
 	var created []*unit
 	for _, u := range missing {
-		why := p.whyNew(u)
+		why := p.whyNotReusable(u)
 		for _, name := range u.machines {
 			if replaced != nil {
 				r.Replaced = append(r.Replaced, name+": "+cmp.Or(why, replaced[name], "it has another image, or other programs or mounts"))
@@ -88,6 +89,20 @@ func (p *Pool) fill(ctx context.Context, r *Resources, t *topology.Topology, mac
 	return p.fresh.createVolumes(ctx, r, t.Volumes, r.Name)
 }
 
+// removeDeadUnits removes those with a container that was killed from outside while it waited.
+func (p *Pool) removeDeadUnits(e *entry) {
+	e.units = slices.DeleteFunc(e.units, func(u *unit) bool {
+		if u.isAlive() {
+			return false
+		}
+		for _, name := range u.machines {
+			e.replaced[name] = "its container died while it waited"
+		}
+		p.removals.do(p.remover(u))
+		return true
+	})
+}
+
 // canBreakLogins reports whether a surface or an engine has a command or a hook, which may act differently each time.
 func canBreakLogins(t *topology.Topology, machines []spec.Ingredients) bool {
 	return slices.ContainsFunc(spec.Containers(t, spec.Inputs{Machines: machines}), func(m *spec.Machine) bool {
@@ -98,8 +113,8 @@ func canBreakLogins(t *topology.Topology, machines []spec.Ingredients) bool {
 // borrowIdleUnits gives the resources the idle units that match planned ones, and returns the other planned ones.
 func (l *loan) borrowIdleUnits(r *Resources, planned []*unit) (missing []*unit) {
 	for _, wanted := range planned {
-		i := slices.IndexFunc(l.units, func(u *unit) bool { return u.key == wanted.key && wanted.whyNew == "" })
-		if i < 0 || !l.units[i].isAlive() {
+		i := slices.IndexFunc(l.units, func(u *unit) bool { return u.key == wanted.key && wanted.whyNotReusable == "" })
+		if i < 0 {
 			missing = append(missing, wanted)
 			continue
 		}
@@ -113,10 +128,10 @@ func (l *loan) borrowIdleUnits(r *Resources, planned []*unit) (missing []*unit) 
 	return missing
 }
 
-func (p *Pool) whyNew(u *unit) string {
+func (p *Pool) whyNotReusable(u *unit) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return cmp.Or(u.whyNew, p.unlistable[u.key])
+	return cmp.Or(u.whyNotReusable, p.unlistable[u.key])
 }
 
 // createUnits makes the volumes and containers of planned units, and takes their snapshots.
@@ -163,10 +178,10 @@ func (p *Pool) noteSnapshot(u *unit, err error) {
 	if err == nil {
 		return
 	}
-	u.whyNew = err.Error()
+	u.whyNotReusable = err.Error()
 	if _, answered := errors.AsType[*wire.Error](err); answered { // so it would fail again
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.unlistable[u.key] = u.whyNew
+		p.unlistable[u.key] = u.whyNotReusable
 	}
 }

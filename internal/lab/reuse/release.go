@@ -36,8 +36,8 @@ func (p *Pool) Release(r *Resources, healthy bool) error {
 	var ending sync.WaitGroup
 	ending.Go(func() { ownErr = p.removeOwn(r) })
 	stopErr := parallel.Each(l.borrowed, func(i int, u *unit) error {
-		if u.whyNew != "" {
-			failures[i] = errors.New(u.whyNew)
+		if u.whyNotReusable != "" {
+			failures[i] = errors.New(u.whyNotReusable)
 		} else {
 			failures[i] = u.restartAgents(ctx)
 		}

@@ -69,9 +69,9 @@ func unlistedField(structs []any, lists ...map[reflect.Type][]string) string {
 	return ""
 }
 
-// whyNewNetworks says why a topology's networks cannot serve another lab, or returns "".
+// whyNetworksUnsafe says why a topology's networks cannot serve another lab, or returns "".
 // Idle networks with a pinned subnet would keep that subnet from other labs.
-func whyNewNetworks(t *topology.Topology) string {
+func whyNetworksUnsafe(t *topology.Topology) string {
 	for _, n := range t.Networks {
 		if field := unlistedField([]any{n}, restorableFields); field != "" {
 			return fmt.Sprintf("the network %s has %s", n.Name, field)
@@ -90,8 +90,8 @@ func whyNewNetworks(t *topology.Topology) string {
 	return ""
 }
 
-// whyNewContainer says why a machine's container can never be restored, or returns "".
-func whyNewContainer(t *topology.Topology, m *spec.Machine) string {
+// whyContainerUnsafe says why a machine's container can never be restored, or returns "".
+func whyContainerUnsafe(t *topology.Topology, m *spec.Machine) string {
 	plan := m.Plan
 	fields := []any{*t, *plan, plan.Command, plan.Container}
 	for _, mount := range plan.Mounts {

@@ -31,8 +31,8 @@ type unit struct {
 	// key is equal for the units that can take each other's place.
 	key      string
 	machines []string
-	// whyNew says why the unit can never be kept, or is empty.
-	whyNew string
+	// whyNotReusable says why the unit can never be kept, or is empty.
+	whyNotReusable string
 
 	// lab is the name of the lab that the unit was made for.
 	lab        string
@@ -50,9 +50,10 @@ func planUnits(t *topology.Topology, machines []spec.Ingredients, addresses spec
 		in.Volumes[v.Name] = keyOf(v)
 	}
 	for _, m := range spec.Containers(t, in) {
-		u := &unit{key: keyOf(m.Container), machines: []string{m.Plan.Name}, whyNew: whyNewContainer(t, m), volumes: map[string]string{}}
+		u := &unit{key: keyOf(m.Container), machines: []string{m.Plan.Name}, whyNotReusable: whyContainerUnsafe(t, m),
+			volumes: map[string]string{}}
 		if provision.IsLargeImage(m.Container.Image, maxFiles) {
-			u.whyNew = errTooLarge.Error()
+			u.whyNotReusable = errTooLarge.Error()
 		}
 		for _, mount := range m.Plan.Mounts {
 			if mount.Kind == topology.VolumeMount && mount.Source != "" {
@@ -71,7 +72,8 @@ func (u *unit) absorb(other *unit) bool {
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(other.volumes)), shared) {
 		return false
 	}
-	u.key, u.machines, u.whyNew = other.key+u.key, append(other.machines, u.machines...), cmp.Or(other.whyNew, u.whyNew)
+	u.key, u.machines, u.whyNotReusable = other.key+u.key, append(other.machines, u.machines...),
+		cmp.Or(other.whyNotReusable, u.whyNotReusable)
 	maps.Copy(u.volumes, other.volumes)
 	return true
 }
@@ -135,7 +137,7 @@ func (u *unit) objects() (objects []docker.Object) {
 	return objects
 }
 
-// isAlive reports whether every container is still there. One may have been killed from outside while it waited.
+// isAlive reports whether every container is still there.
 func (u *unit) isAlive() bool {
 	return !slices.ContainsFunc(slices.Collect(maps.Values(u.containers)), (*container.Container).HasExited)
 }

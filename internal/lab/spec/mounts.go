@@ -38,7 +38,7 @@ func (r *resolver) mounts(m *Machine) []topology.Mount {
 }
 
 // inMemory lists the folders that are kept in memory, and by this machine alone.
-func (m *Machine) inMemory(ipc topology.Namespace) (dirs []string) {
+func (m *Machine) inMemory() (dirs []string) {
 	const shm = "/dev/shm"
 	for _, mount := range m.Plan.Mounts {
 		if mount.Kind == topology.TmpfsMount {
@@ -46,10 +46,15 @@ func (m *Machine) inMemory(ipc topology.Namespace) (dirs []string) {
 		}
 	}
 	covered := slices.ContainsFunc(m.mounts, func(mount topology.Mount) bool { return IsBelow(shm, mount.Target) })
-	if !covered && len(m.Plan.Container.VolumesFrom) == 0 && (ipc == topology.Namespace{} || ipc.Mode == "private") {
+	if !covered && len(m.Plan.Container.VolumesFrom) == 0 && m.hasOwnIPC() {
 		dirs = append(dirs, shm)
 	}
 	return dirs
+}
+
+func (m *Machine) hasOwnIPC() bool {
+	ipc := m.Container.Settings.IPC
+	return ipc == topology.Namespace{} || ipc.Mode == "private"
 }
 
 // notSearched lists the paths whose files this machine cannot have written, or shares with others by design.

@@ -18,7 +18,7 @@ func (r *resolver) addSetup(m *Machine, keys *keys, clientFiles []wire.File) {
 		User: cmp.Or(p.User, m.Command.User), UID: p.UID, Login: p.Role.HasLogin(),
 		Home: p.Home, Workspace: cmp.Or(p.Workspace, m.Command.Dir), Private: p.Private,
 		Groups: p.Container.GroupAdd, Env: m.Setup.Env, Links: m.ingredients.Links, Need: m.ingredients.Need,
-		Foreign: diskOf(r.plan, p).foreignTargets(), InMemory: m.inMemory(m.Container.Settings.IPC), DropCapabilities: m.agentOnlyCapabilities(),
+		Foreign: diskOf(r.plan, p).foreignTargets(), InMemory: m.inMemory(), OwnIPC: m.hasOwnIPC(), DropCapabilities: m.agentOnlyCapabilities(),
 		Server: r.sshServer(m, keys), Traits: r.traitsForAgent(m), Watch: m.watch(),
 	}
 	for _, f := range m.ingredients.Files {

@@ -99,3 +99,12 @@ volumes: {data: {}}
 		t.Errorf("the foreign mounts are %q, and a boot empties %q", s.Foreign, s.InMemory)
 	}
 }
+
+func TestABootRemovesNoSharedIPC(t *testing.T) {
+	for ipc, want := range map[string]bool{"private": true, "host": false, "'service:surface'": false} {
+		db := resolve(t, "services: {surface: {}, db: {image: a, tmpfs: [/dev/shm], ipc: "+ipc+"}}", docker.Image{}, 1)["db"]
+		if db.Setup.OwnIPC != want {
+			t.Errorf("with ipc: %s, OwnIPC is %v", ipc, db.Setup.OwnIPC)
+		}
+	}
+}
