@@ -15,8 +15,8 @@ import (
 	"github.com/twomachine/twomachine/internal/input/hint"
 )
 
-// checkValues rejects each value of a document that the schema forbids. A value may be empty or missing if supplied
-// reports that another file sets it.
+// checkValues rejects each value of a document that the schema forbids. A value may be empty or missing
+// where supplied(path) is true, which means that another file sets it.
 func checkValues(r *report, document *node, supplied func(path []string) bool) {
 	failure, failed := errors.AsType[*jsonschema.ValidationError](composeSchema().Validate(document.raw()))
 	if !failed {

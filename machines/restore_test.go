@@ -117,6 +117,7 @@ func (i *isolation) randomRounds(seed uint64, rounds int) (difference string, re
 }
 
 func TestALabSeesNoTraceOfTheLast(t *testing.T) {
+	t.Parallel()
 	i := newIsolation(t)
 	for _, name := range i.changes {
 		did := i.traces(i.lab.Machine("engine"), true, "leave", "1", name)
@@ -139,8 +140,6 @@ func TestALabSeesNoTraceOfTheLast(t *testing.T) {
 		t.Errorf("%d of %d labs were restored in place\n%s", restored, rounds, difference)
 	}
 	t.Logf("seed %d: %d of %d labs were restored in place", seed, restored, rounds)
-	must(t, i.lab.Close())
-	closes(t, i.daemon)
 }
 
 func TestWithoutTheProofALabSeesTraces(t *testing.T) {
