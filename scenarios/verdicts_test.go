@@ -112,3 +112,24 @@ func TestAProvidersKeyCanBeASecretWithNoModel(t *testing.T) {
 	labtest.Must(t, err)
 	labtest.Must(t, s.Close())
 }
+
+func TestWhatCouldBeMeantPassesWithAWarning(t *testing.T) {
+	t.Parallel()
+	result, out := transcript(t, `Programs: curl
+env SUB=
+surface$ touch a; mkdir d
+copy surface:a surface:d/$SUB
+exists surface:d/$SUB
+stdout -re "^$SUB"
+capture PREFIX
+same surface:d/$PREFIX surface:d
+engine$ curl -s -w '%{http_code}' $OPENAI_BASE_URL/messages -H 'X-Api-Key: wrong' -d '{"messages": [{"content": "hello"}]}'
+stdout 401
+model refused 1
+! model saw hello
+`, scenarios.Options{})
+	labtest.Contains(t, out, "s.txtar:4: $SUB is empty", "s.txtar:5: $SUB", "s.txtar:6: $SUB", "s.txtar:8: $PREFIX", "s.txtar:12: the text")
+	if result.Outcome != scenarios.Passed {
+		t.Error(out)
+	}
+}

@@ -17,6 +17,8 @@ import (
 type machinePath struct {
 	machine string
 	path    syntax.Word
+	// needsName is true if the step would check nothing when given the folder above the path.
+	needsName bool
 }
 
 func (a *args) machinePath() machinePath {
@@ -32,7 +34,7 @@ func (a *args) machinePath() machinePath {
 	default:
 		a.Report(w.Pos, "begin it with a machine and a colon, as in surface:notes.txt", "this path names no machine")
 	}
-	return machinePath{machine, path}
+	return machinePath{machine: machine, path: path}
 }
 
 // checkAbsentPath warns of a path that is likely to be absent only because of how it is written.
@@ -44,7 +46,7 @@ func (a *args) checkAbsentPath(w syntax.Word) {
 }
 
 // find returns the machine, the path as written, and both as messages show them. A path whose last element is an
-// empty variable is an error, since it would name the parent folder.
+// empty variable names the parent folder. That is an error if the step needs a name and env did not empty the variable.
 func (pl machinePath) find(r *run) (m *machines.Machine, path, shown string, _ error) {
 	var empty string
 	marked := pl.path.Expand(func(name string) string {
@@ -55,7 +57,10 @@ func (pl machinePath) find(r *run) (m *machines.Machine, path, shown string, _ e
 		return "\x00"
 	})
 	if last := strings.TrimRight(marked, "/"); empty != "" && last != "" && strings.Trim(last[strings.LastIndex(last, "/")+1:], "\x00") == "" {
-		return nil, "", "", fmt.Errorf("$%s is empty, so the path would name the folder above the one that is meant", empty)
+		if pl.needsName && r.Vars.IsEmptyByAccident(empty) {
+			return nil, "", "", fmt.Errorf("$%s is empty, so the path would name the folder above the one that is meant", empty)
+		}
+		r.WarnIfPasses("if the folder is meant, end the path in /.", "$%s is empty, so the path names the folder above it", empty)
 	}
 	m, path = r.Lab.Machine(pl.machine), r.expand(pl.path)
 	if r.Step.Negated && strings.ContainsAny(path, "\r\n") {

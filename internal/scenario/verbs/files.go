@@ -37,6 +37,7 @@ func (r *run) placeFiles(ctx context.Context) error {
 // existingPath reads a path that the step looks for.
 func (a *args) existingPath() machinePath {
 	at := a.machinePath()
+	at.needsName = !a.Step.Negated
 	if strings.HasSuffix(at.path.Typed, ":") && at.path.Cleaned() == "." && !a.Step.Negated {
 		a.Warn(at.path.Pos, "add the path, or a dot if the workspace is meant", "no path follows the colon, so this finds the workspace")
 	}

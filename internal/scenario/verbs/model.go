@@ -63,8 +63,8 @@ func parseModelSaw(a *args) action {
 }
 
 // checkOtherText searches outside the conversation for text that no turn contains; inMessages is the result for
-// the turns. Text in a side request has reached the model. Text in a refused request proves neither that the
-// model saw it nor the opposite.
+// the turns. Text in a side request has reached the model. Text in a refused request has not, but the
+// client did send it, so a check for absence gets a warning.
 func (r *run) checkOtherText(ctx context.Context, m matcher, absent bool, inMessages observation) (observation, error) {
 	other, err := r.Lab.Model().OtherText(ctx)
 	if err != nil {
@@ -81,7 +81,9 @@ func (r *run) checkOtherText(ctx context.Context, m matcher, absent bool, inMess
 	case !counts && has(other.Side):
 		obs.Holds, obs.Saw = true, "it in a side request"
 	case !counts && has(other.Refused):
-		obs.Broken, obs.Saw = true, "it only in a request that was refused"
+		obs.Saw = "it only in a request that was refused"
+		r.WarnIfPasses("to check that the model accepted nothing, write model requests 0; or name a request with -request",
+			"the text was sent to the model, but only in a request that was refused")
 	case !absent:
 	case counts && (has(other.Side) || has(other.Refused)):
 		r.WarnIfPasses("write ! model saw, which looks there too", "the text came in a side request or a refused one, which -count leaves out")

@@ -120,7 +120,11 @@ func (t textCheck) matcher(r *run) (matcher, error) {
 	names := t.text.Variables()
 	isEmpty := func(name string) bool { return r.Vars.Values[name] == "" }
 	if i := slices.IndexFunc(names, isEmpty); err == nil && i >= 0 && t.cannotFail(m) {
-		err = fmt.Errorf("$%s is empty, so the pattern would match in any output", names[i])
+		const message = "$%s is empty, so the pattern would match in any output"
+		if r.Vars.IsEmptyByAccident(names[i]) {
+			err = fmt.Errorf(message, names[i])
+		}
+		r.WarnIfPasses("give the variable a value, or remove the step", message, names[i])
 	}
 	if err == nil && t.count != nil {
 		m.count, err = t.count(r)

@@ -28,6 +28,7 @@ const lookupsName = "lookups of other machines' paths"
 
 func parseAllow(a *args) action {
 	at := a.machinePath()
+	at.needsName = true
 	return do(func(_ context.Context, r *run) error {
 		m, name, _, err := at.find(r)
 		if err != nil {
