@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/twomachine/twomachine/internal/agent/account"
@@ -70,14 +71,30 @@ func (p Info) busy() bool {
 	})
 }
 
-// waitsForDisk reports whether a thread that seems asleep is reading a FUSE file
+// namesWaits reports whether the kernel says which function a thread sleeps in. Some of the caller's threads are always asleep.
+var namesWaits = sync.OnceValue(func() bool {
+	files, _ := filepath.Glob("/proc/self/task/*/wchan")
+	return slices.ContainsFunc(files, func(file string) bool {
+		function, _ := os.ReadFile(file)
+		return len(function) > 1
+	})
+})
+
+// waitsForDisk reports whether a thread that seems asleep may be reading a FUSE file
 // system, such as the fuse-overlayfs that some daemons use.
 func (p Info) waitsForDisk(thread string) bool {
 	var function []byte
 	// Without SYS_PTRACE, even root is told this only of its own processes.
-	_ = account.User{UID: p.UID, GID: p.gid}.Do(func() (err error) {
-		function, err = os.ReadFile(thread + "/wchan")
+	denied := account.User{UID: p.UID, GID: p.gid}.Do(func() error {
+		function, _ = os.ReadFile(thread + "/wchan")
+		// The link needs the same permission as wchan, which reads as 0 without it.
+		_, err := os.Readlink(thread + "/exe")
 		return err
 	})
+	// On a busy processor, a thread stays in the run queue for a while after it falls asleep.
+	// Until it leaves the queue, wchan reads as 0 whatever the thread waits for.
+	if string(function) == "0" {
+		return denied == nil && namesWaits()
+	}
 	return strings.HasPrefix(string(function), "request_wait_answer") || strings.Contains(string(function), "fuse_")
 }
