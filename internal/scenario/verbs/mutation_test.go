@@ -98,7 +98,13 @@ var mutations = map[string]mutation{
 	"a misspelt program":        rewriting(`\w\$ (?:.*; |\w+=\w+ )?(?:\./)?(cat|ls|ssh|ask|head|tail|touch|test)\b`, becoming("@zz")),
 	"a lost !":                  rewriting(`^(! )`, becoming("")),
 	"an added !": where(func(step string, v *syntax.Verb) bool { return !isNegated(step, v) },
-		rewriting(`^(?:eventually )?()`, becoming("! "))),
+		func(_ *rand.Rand, step string, _ *syntax.Verb) []string {
+			// The opposite of what a step waits for is true at first, so the wait stays before its mutant.
+			if check, waits := strings.CutPrefix(step, "eventually "); waits {
+				return []string{step + "\neventually ! " + check}
+			}
+			return []string{"! " + step}
+		}),
 	"a wrong number": where(isPositiveCheck, rewriting(`\b(\d+)\b`, becoming("@1"))),
 	"a wrong value":  where(isPositiveCheck, rewriting(` .*?(\w\w+)\W*$`, becoming("@zz"))),
 }
