@@ -17,8 +17,8 @@ type OtherText struct {
 	// Refused holds the text of the requests that were refused, for their key,
 	// their path or their body.
 	Refused []string
-	// Members holds each distinct string in the JSON of the accepted requests, such as tool descriptions. Structural
-	// values, such as types, roles and IDs, are left out.
+	// Members holds each distinct string in the JSON of the accepted requests, such as tool descriptions and
+	// parameter names. Structural values, such as types, roles and IDs, are left out.
 	Members []string
 	// Incomplete is true if some text was dropped. The Model keeps the first 64 MiB.
 	Incomplete bool
@@ -75,8 +75,14 @@ func stringsOf(bodies [][]byte) []string {
 			}
 		case map[string]any:
 			for name, member := range v {
-				if !slices.Contains(structural, name) {
+				if !slices.Contains(structural, name) || name == "name" && v["role"] == "user" {
 					visit(member)
+				}
+				// The client chooses the keys of these objects.
+				if keyed, ok := member.(map[string]any); ok && (name == "properties" || name == "metadata") {
+					for key := range keyed {
+						found[key] = true
+					}
 				}
 			}
 		}
