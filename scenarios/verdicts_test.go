@@ -133,3 +133,17 @@ model refused 1
 		t.Error(out)
 	}
 }
+
+func TestAJobThatMayNotHaveRunIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	result, out := transcript(t, `start j surface$ sh nosuch.sh
+start k surface$ cd nodir && ./server
+start l surface$ nosuch | tee log
+start m surface$ false
+eventually ! running surface
+`+alone, scenarios.Options{})
+	labtest.Contains(t, out, "s.txtar:1: the job j ended", "s.txtar:2: the job k ended", "the program nosuch was not found")
+	if result.Outcome != scenarios.Passed || strings.Contains(out, "the job m ended") {
+		t.Error(out)
+	}
+}

@@ -115,13 +115,34 @@ func (c *Command) Redirects(stream int) bool {
 	return reaches["1"] != stream && reaches["2"] != stream
 }
 
-// ConstantTests finds each use of test or [ whose one operand is never empty,
-// as in [ "$a"="$b" ]. Such a test is always true.
+// ConstantTests finds each use of test or [ that is true whatever its operands are, as [ "$a"="$b" ] is.
 func (c *Command) ConstantTests() (found []Finding) {
+	for _, s := range nodes[*syntax.Stmt](c.file) {
+		call, ok := s.Cmd.(*syntax.CallExpr)
+		switch {
+		case !ok || !isTest(call):
+		case s.Background:
+			found = append(found, Finding{offset(s), "this test runs in the background, so its result is lost", "remove the &"})
+		case len(s.Redirs) > 0 && s.Redirs[0].N == nil && program(call) == "[" && offset(s.Redirs[0]) < int(call.End().Offset()):
+			found = append(found, Finding{offset(s.Redirs[0]), "this is a redirection, and compares nothing", "write -gt or -lt"})
+		}
+	}
 	for _, call := range nodes[*syntax.CallExpr](c.file) {
-		isTest := len(call.Args) == 2 && call.Args[0].Lit() == "test" || len(call.Args) == 3 && call.Args[0].Lit() == "["
-		if isTest && slices.ContainsFunc(call.Args[1].Parts, isComparison) {
+		hasOne := len(call.Args) == 2 && program(call) == "test" || len(call.Args) == 3 && program(call) == "["
+		if hasOne && slices.ContainsFunc(call.Args[1].Parts, isComparison) {
 			found = append(found, Finding{offset(call.Args[1]), "this test has one operand, so it is always true", "put spaces around the ="})
+		}
+	}
+	return found
+}
+
+func isTest(call *syntax.CallExpr) bool { return program(call) == "test" || program(call) == "[" }
+
+// BashRedirections finds each &> and &>>, which dash reads as & and a redirection of nothing.
+func (c *Command) BashRedirections() (found []Finding) {
+	for _, r := range nodes[*syntax.Redirect](c.file) {
+		if r.Op == syntax.RdrAll || r.Op == syntax.AppAll {
+			found = append(found, Finding{offset(r), "sh reads &> as &, so it runs the command in the background", "write >FILE 2>&1"})
 		}
 	}
 	return found
@@ -156,11 +177,15 @@ func (c *Command) MisspeltHosts(machines []string) (found []Finding) {
 }
 
 // Lookalikes finds the first character outside quotes that only looks like a
-// quote, a dash or a space.
+// quote, a dash or a space, or the first quoted ~ that only looks like a home.
 func (c *Command) Lookalikes() []Finding {
 	for _, call := range nodes[*syntax.CallExpr](c.file) {
 		for _, arg := range call.Args {
-			if found := Lookalikes(c.text(arg)); found != nil {
+			found := Lookalikes(c.text(arg))
+			if text := c.text(arg); found == nil && strings.IndexAny(text, `"'`) == 0 {
+				found = UnexpandedHome(program(call), text)
+			}
+			if found != nil {
 				found[0].Offset += offset(arg)
 				return found
 			}

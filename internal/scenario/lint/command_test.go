@@ -86,7 +86,7 @@ func TestUses(t *testing.T) {
 		var got []string
 		for _, use := range lint.ParseCommand(line).Uses() {
 			mark := func(set bool, sign string) string { return map[bool]string{true: sign}[set] }
-			got = append(got, fmt.Sprint(mark(use.Quoted, "'"), use.Name, mark(use.MayBeUnset, "?"), mark(use.Literal, "=")))
+			got = append(got, fmt.Sprint(mark(use.Quoted, "'"), use.Name, mark(use.MayBeUnset || use.Tested, "?"), mark(use.Literal, "=")))
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s uses %q, want %s", line, got, want)
@@ -110,6 +110,8 @@ func FuzzCommand(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		c := lint.ParseCommand(line)
 		c.Redirects(1)
+		c.ChecksAbsence()
+		c.SilencedPrograms()
 		found := append(c.ConstantTests(), c.Lookalikes()...)
 		found = append(append(found, lint.Wildcards(line, true)...), lint.LostBackslashes(line)...)
 		for _, use := range append(c.Uses(), lint.QuotedReferences(line)...) {

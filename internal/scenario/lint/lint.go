@@ -33,7 +33,9 @@ func IsTypo(name, known string) bool {
 		return true
 	case 2:
 		swapped := slices.Equal(slices.Sorted(slices.Values([]byte(name))), slices.Sorted(slices.Values([]byte(known))))
-		return swapped || len(known) >= long
+		// A short last word can become another word, as in model_name and model_home.
+		stem := known[:strings.LastIndexByte(known, '_')+1]
+		return swapped || len(known) >= long && (!strings.HasPrefix(name, stem) || len(known)-len(stem) > long/2)
 	}
 	return false
 }

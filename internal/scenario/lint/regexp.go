@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strings"
 )
 
 // MatchesAnyOutput reports whether a multi-line expression is found in every
@@ -45,5 +46,23 @@ func isImpossible(re *syntax.Regexp) bool {
 
 var regexpSyntax = regexp.MustCompile(`^\^\w|\w\$$|\.[*+]|[A-Za-z]\|[A-Za-z]|\\[dswn]|\[\w-\w\]`)
 
-// LooksLikeRegexp reports whether literal text has the marks of a regular expression.
-func LooksLikeRegexp(text string) bool { return regexpSyntax.MatchString(text) }
+var (
+	grepSyntax = regexp.MustCompile(`\w\\\|\w|\\<\w+\\>|[\w\]]\\\{\d`)
+	fromGrep   = strings.NewReplacer(`\\`, `\\`, `\|`, `|`, `\<`, `\b`, `\>`, `\b`, `\(`, `(`, `\)`, `)`, `\{`, `{`, `\}`, `}`, `\+`, `+`)
+	globSyntax = regexp.MustCompile(`[A-Za-z]{2} ?\*($|[^*])`)
+)
+
+// OtherReading returns the regular expression that text may be meant as, and the name of the syntax that
+// it would then be in. Both are empty if text has no marks of another syntax.
+func OtherReading(text string, isRegexp bool) (expr, language string) {
+	switch {
+	case isRegexp && grepSyntax.MatchString(text):
+		return fromGrep.Replace(text), "a pattern for grep"
+	case isRegexp:
+	case regexpSyntax.MatchString(text):
+		return text, "a regular expression"
+	case globSyntax.MatchString(text):
+		return strings.ReplaceAll(regexp.QuoteMeta(text), `\*`, `.*`), "a wildcard pattern"
+	}
+	return "", ""
+}

@@ -20,12 +20,17 @@ type Use struct {
 	// Literal is true for a quoted use that is probably meant as text, such as
 	// a pattern for grep.
 	Literal bool
+	// Escaped is true after a backslash, which shows that the text itself is meant.
+	Escaped bool
+	// Sought is true in an argument of grep or of a test for a file.
+	Sought bool
 	// ForShell is true for a quoted use in a line that starts another shell, and
 	// ForLogin if it does so with ssh.
 	ForShell, ForLogin bool
-	// MayBeUnset is true where the line allows for a variable with no value: it
-	// tests for that, or reads variables from elsewhere.
+	// MayBeUnset is true where the line allows for a variable with no value, or reads variables from elsewhere.
 	MayBeUnset bool
+	// Tested is true where the line tests whether the value is empty.
+	Tested bool
 }
 
 var (
@@ -34,9 +39,14 @@ var (
 	escaped   = regexp.MustCompile(`\\` + Reference.String())
 	// mention matches a name that is not a reference, as in NAME=1, for NAME and read NAME.
 	mention = regexp.MustCompile(`(?:^|[^\w${#])([A-Za-z_]\w*)`)
+	// allowsUnset matches shell that reads variables from elsewhere, or that may be testing an unset variable.
+	allowsUnset = regexp.MustCompile(`(^|[\s;&'"])(\.|source|eval|set +-[a-z]*u[a-z]*|set +-o +nounset)[\s;]`)
+	// WithDefault matches a reference that allows for a variable with no value.
+	WithDefault = regexp.MustCompile(`^\\?\$\{\w+:?[-+=?]`)
+	search      = regexp.MustCompile(`^([ef]?grep|(test|\[) +(! +)?-[defLrswx]) `)
 
 	shells    = []string{"ssh", "sh", "bash", "dash", "ash", "zsh", "su"}
-	filters   = []string{"grep", "egrep", "fgrep", "sed", "awk", "perl", "jq"}
+	filters   = []string{"grep", "egrep", "fgrep", "sed", "awk", "perl", "jq", "envsubst"}
 	textTools = append([]string{"echo", "printf", "test", "["}, filters...)
 	setters   = []string{
 		"read", "getopts", "export", "local", "readonly", "declare", "typeset", "unset", "mapfile", "readarray", "let", "env",
@@ -48,14 +58,18 @@ var (
 // Uses lists the uses of variables in the order of the line's parts.
 func (c *Command) Uses() (uses []Use) {
 	calls := nodes[*syntax.CallExpr](c.file)
-	sourced := slices.ContainsFunc(calls, func(call *syntax.CallExpr) bool { return slices.Contains(readsOthers, program(call)) })
-	tested := map[*syntax.ParamExp]bool{}
+	sourced := slices.ContainsFunc(calls, func(call *syntax.CallExpr) bool {
+		return slices.Contains(readsOthers, program(call)) || program(call) == "set" && allowsUnset.MatchString(c.text(call)+";")
+	})
+	tested, sought := map[*syntax.ParamExp]bool{}, map[*syntax.ParamExp]bool{}
 	for _, call := range calls {
+		searches := search.MatchString(c.text(call))
 		for i := 1; i < len(call.Args); i++ {
-			if flag := call.Args[i-1].Lit(); (flag == "-n" || flag == "-z") && (program(call) == "test" || program(call) == "[") {
-				for _, param := range nodes[*syntax.ParamExp](call.Args[i]) {
-					tested[param] = true
-				}
+			flag := call.Args[i-1].Lit()
+			for _, param := range nodes[*syntax.ParamExp](call.Args[i]) {
+				// Without quotes, test -n is true of an empty value too.
+				tested[param] = isTest(call) && (flag == "-z" || flag == "-n" && c.text(call.Args[i])[0] == '"')
+				sought[param] = searches
 			}
 		}
 	}
@@ -65,7 +79,7 @@ func (c *Command) Uses() (uses []Use) {
 			continue
 		}
 		if name := param.Param.Value; !set[name] && !hasDefault(param) {
-			uses = append(uses, Use{Name: name, Offset: offset(param), MayBeUnset: sourced || tested[param]})
+			uses = append(uses, Use{Name: name, Offset: offset(param), MayBeUnset: sourced, Tested: tested[param], Sought: sought[param]})
 		}
 	}
 	runs := func(programs ...string) bool {
@@ -78,7 +92,11 @@ func (c *Command) Uses() (uses []Use) {
 		if slices.Contains(expandsLater, program(call)) {
 			continue
 		}
+		text := c.text(call)
+		searches, readsElsewhere := search.MatchString(text) && !strings.Contains(text, " -F "), allowsUnset.MatchString(text)
 		for _, use := range c.quotedUses(call) {
+			use.Sought, use.MayBeUnset = searches, readsElsewhere || WithDefault.MatchString(c.line[use.Offset:])
+			use.Escaped = strings.Contains(c.line[use.Offset-min(1, use.Offset):use.Offset+1], `\`)
 			use.Literal = !runsShell && slices.Contains(textTools, program(call))
 			use.ForShell, use.ForLogin = runsShell && !slices.Contains(filters, program(call)), logsIn && program(call) == "ssh"
 			if !set[use.Name] {
@@ -101,15 +119,15 @@ func hasDefault(param *syntax.ParamExp) bool {
 }
 
 // quotedUses lists the references in a call's arguments that its shell leaves
-// as they are, except references to a variable that the same argument may set.
+// as they are, except references to a variable that the call's arguments may set.
 func (c *Command) quotedUses(call *syntax.CallExpr) (uses []Use) {
+	var own map[string]bool
 	for _, arg := range call.Args {
-		var own map[string]bool
 		add := func(pattern *regexp.Regexp, part syntax.Node) {
 			text := c.text(part)
 			for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {
 				if own == nil {
-					own = Mentions(c.text(arg))
+					own = Mentions(c.text(call))
 				}
 				if name := text[at[2]:at[3]]; !own[name] {
 					uses = append(uses, Use{Name: name, Offset: offset(part) + at[0], Quoted: true})

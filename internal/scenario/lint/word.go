@@ -3,6 +3,7 @@ package lint
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -111,3 +112,12 @@ var operator = regexp.MustCompile(`^(\|\|?|&&?|\d?>>?(&\d|[\w/.]*)|<)$`)
 
 // IsShellOperator reports whether a shell would take the word for a pipe, a list or a redirection.
 func IsShellOperator(typed string) bool { return operator.MatchString(typed) }
+
+// UnexpandedHome finds ~/ at the start of an argument that no shell expands, if the program is known to take it as it is.
+func UnexpandedHome(program, typed string) []Finding {
+	takesPaths := slices.Contains([]string{"test", "[", "ls", "cat", "stat", "cd", "rm", "cmp", "diff", "find"}, program)
+	if !takesPaths || !strings.HasPrefix(strings.TrimLeft(typed, `"'`), "~/") {
+		return nil
+	}
+	return []Finding{{0, "no shell expands this ~, so it does not stand for the home", "write $M_home, or ./~ for a folder called ~"}}
+}

@@ -43,6 +43,12 @@ func (a *args) checkAbsentPath(w syntax.Word) {
 	if first := w.Parts[0].Text; len(first) > 1 && first[0] == '~' && first[1] != '/' {
 		a.Warn(w.Pos, "write ~/ for the home, or ./~ for a name that begins with ~", "only ~ and ~/ stand for a home")
 	}
+	if name, _, found := strings.Cut(w.Parts[0].Text, ":"); found && slices.Contains(a.Scope.HostNames, name) && name != "" {
+		a.Warn(w.Pos, "name one machine, or begin the path with ./", "%s: is taken as part of the file's name", name)
+	}
+	if len(w.Parts) > 1 && w.Parts[0].Text == "~/" && a.Scope.Variables[w.Parts[1].Text] && strings.HasSuffix(w.Parts[1].Text, "_home") {
+		a.Warn(w.Pos, "remove the ~/, or write ~/./ if both are meant", "$%s is a whole path, so this names the home twice", w.Parts[1].Text)
+	}
 }
 
 // find returns the machine, the path as written, and both as messages show them. A path whose last element is an

@@ -3,6 +3,7 @@ package verbs
 import (
 	"context"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -88,13 +89,18 @@ func (a *args) shellLine() shellLine {
 func parsePrompt(a *args) action {
 	l := a.shellLine()
 	a.program.setLast(l.source)
-	if a.Step.Negated {
+	absent := a.Step.Negated || l.source.checksAbsence
+	if absent {
 		a.warnOfUnknowns(l.source)
 	}
 	return func(ctx context.Context, r *run) (observation, error) {
 		obs, err := r.command(ctx, l.machine, r.Vars.ShellCommand(l.line, l.root))
 		if err == nil {
 			obs = r.explainFailure(ctx, l, r.last, obs)
+			if r.last.whyNotRun == "" && l.source.reliedOn {
+				r.last.whyNotRun = r.findMissingProgram(ctx, l)
+			}
+			r.warnOfCommand(l.source, r.last, absent)
 		}
 		return obs, err
 	}
@@ -104,38 +110,94 @@ var (
 	syntaxError = regexp.MustCompile(`(?im)^sh: .*syntax error.*`)
 	// expansionError is how a shell refuses syntax that it reads only as it runs a line.
 	expansionError = regexp.MustCompile(`(?im)^sh: .*(bad substitution|arithmetic).*`)
-	notFound       = regexp.MustCompile(`(?m)^sh: (?:line )?(?:\d+: )?(\S+): (?:command )?not found`)
+	notFound       = regexp.MustCompile(shellSays + `(?:exec: )?(\S+): (?:command )?not found`)
+	// misread is how any shell objects to its syntax, or to the operands of a test.
+	misread = regexp.MustCompile(shellSays + `((?i:syntax error|unexpected EOF|.*bad substitution|(?:\[|test): )[^\r\n]*)`)
+	// hasShell matches a command that has text for a shell or a test.
+	hasShell = regexp.MustCompile(`\b(ssh|(ba|da|a)?sh|su|eval|test)\b|\[`)
 )
+
+// shellSays matches the start of a message from a shell.
+const shellSays = `(?m)^(?:\S*/|-)?(?:sh|bash|dash|ash|sudo): (?:-c: |eval: )?(?:line )?(?:\d+: )?`
+
+// head returns the start of a stream. Output that cannot be read explains nothing.
+func head(s *spool.Spool) string {
+	text := s.Text()
+	start, _ := text.Slice(0, min(text.Len(), 64<<10)).Load()
+	return start
+}
+
+// messages returns the output in which a shell's messages would be.
+func (res *result) messages(s *source) string {
+	if res.merged || s.mayMerge {
+		return head(res.stderr) + "\n" + head(res.stdout)
+	}
+	return head(res.stderr)
+}
+
+// shellComplaint says why a part of a command never ran, going by the messages of any shell that it started.
+func shellComplaint(line, messages string) string {
+	for _, missing := range notFound.FindAllStringSubmatch(messages, -1) {
+		if strings.Contains(line, missing[1]) {
+			return "the program " + missing[1] + " was not found"
+		}
+	}
+	if misread.MatchString(messages) && hasShell.MatchString(line) {
+		return "a shell refused the syntax of a command or a test"
+	}
+	return ""
+}
 
 // explainFailure finds out whether the shell ran the whole of a line that has ended. A line that the shell
 // refused fails even with !.
 func (r *run) explainFailure(ctx context.Context, l shellLine, res *result, obs observation) observation {
-	text := res.stderr.Text()
+	stderr := head(res.stderr)
 	if res.merged {
-		text = res.stdout.Text()
+		stderr = head(res.stdout)
 	}
-	stderr, _ := text.Slice(0, min(text.Len(), 64<<10)).Load() // output that cannot be read explains nothing
 	refused := res.status != 0 && (!l.posix && expansionError.MatchString(stderr) ||
 		syntaxError.MatchString(stderr) && !r.shellAccepts(ctx, l))
-	missing := notFound.FindStringSubmatch(stderr)
 	switch {
 	case refused:
 		res.whyNotRun = "the machine's sh refused the line"
 		obs.Saw, obs.Broken = fmt.Sprintf("status %d, because %s; for bash's syntax, use bash -c", res.status, res.whyNotRun), true
 	case obs.Broken:
 		res.whyNotRun = "a program " + launchFailures[res.status]
-	case missing != nil && strings.Contains(l.line, missing[1]):
-		res.whyNotRun = "the program " + missing[1] + " was not found"
-	}
-	if r.Step.Negated {
-		r.warnUnlessRan(l.source, res)
-		for _, use := range lint.ParseCommand(l.line).Uses() {
-			if r.Vars.Captured[use.Name] && !use.Quoted && !use.MayBeUnset {
-				r.variable(use.Name) // this warns if the variable is empty
-			}
-		}
+	default:
+		res.whyNotRun = shellComplaint(l.line, res.messages(l.source))
 	}
 	return obs
+}
+
+// findMissingProgram asks the machine for the programs whose messages the line hides, and describes the first that it lacks.
+func (r *run) findMissingProgram(ctx context.Context, l shellLine) string {
+	for _, name := range l.source.silenced {
+		c := r.Vars.ShellCommand("command -v "+name, l.root)
+		c.Stdout, c.Stderr = io.Discard, io.Discard
+		job, err := r.Lab.Machine(l.machine).Start(ctx, c)
+		if err != nil {
+			break
+		}
+		if status, err := job.Wait(); err == nil && status != 0 {
+			return "the program " + name + " was not found"
+		}
+	}
+	return ""
+}
+
+// warnOfCommand warns if a line that has ended may pass by mistake. absent is true if the step checks for absence.
+func (r *run) warnOfCommand(s *source, res *result, absent bool) {
+	if absent {
+		r.warnUnlessRan(s, res)
+	}
+	for _, use := range s.uses {
+		if r.Vars.Captured[use.Name] && (absent || use.Sought) {
+			r.variable(use.Name) // this warns if the variable is empty
+		}
+		if absent {
+			r.warnOfCarriageReturn(use.Name)
+		}
+	}
 }
 
 // shellAccepts asks the machine's shell whether it can parse the line. A shell parses a whole line before it
@@ -159,7 +221,8 @@ func parseExec(a *args) action {
 	program, _ := a.Take("PROGRAM")
 	words := append([]syntax.Word{program}, a.Words...)
 	a.Words = nil
-	a.program.setLast(&source{line: a.Number})
+	from := &source{line: a.Number, mayMerge: merging.MatchString(a.Step.Text)}
+	a.program.setLast(from)
 	for _, w := range words {
 		if lint.IsShellOperator(w.Typed) {
 			a.Warn(w.Pos, "write "+machine+"$ LINE, or put it in quotes", "exec uses no shell, so %s is only an argument", w.Typed)
@@ -167,6 +230,7 @@ func parseExec(a *args) action {
 		if a.Step.Negated {
 			a.CheckWord(w, false)
 			a.WarnOf(w.Pos, w.Typed, lint.Wildcards(w.Typed, false))
+			a.WarnOf(w.Pos, w.Typed, lint.UnexpandedHome(program.Typed, w.Typed))
 		}
 	}
 	return func(ctx context.Context, r *run) (observation, error) {
@@ -175,10 +239,15 @@ func parseExec(a *args) action {
 			c.Args = append(c.Args, r.expand(w))
 		}
 		obs, err := r.command(ctx, machine, c)
-		if err == nil && obs.Broken {
+		if err != nil {
+			return obs, err
+		}
+		r.last.whyNotRun = shellComplaint(strings.Join(c.Args, " "), r.last.messages(from))
+		if obs.Broken {
 			r.last.whyNotRun = "the program " + launchFailures[r.last.status]
 		}
-		return obs, err
+		r.warnOfCommand(from, r.last, r.Step.Negated)
+		return obs, nil
 	}
 }
 
@@ -219,12 +288,21 @@ func parseStream(name string) func(*args) action {
 				return observation{}, err
 			}
 			text := map[string]*spool.Spool{"stdout": r.last.stdout, "stderr": r.last.stderr}[name].Text()
+			if name == "stderr" && check.absent && last.mayMerge {
+				_ = m.find(ctx, r.last.stdout.Text(), func(spool.Match) bool { // a failed search only loses the warning
+					r.WarnIfPasses("check stdout, or keep the streams apart", "the text is in stdout, where line %d also sends stderr", last.line)
+					return false
+				})
+			}
 			found, err := m.check(ctx, name, text)
 			found.Evidence = func() []events.Text { return []events.Text{r.Out.Excerpt(name, text)} }
 			return found, err
 		}
 	}
 }
+
+// explainsFailure matches text that shows that its author expects a shell's message.
+var explainsFailure = regexp.MustCompile(`(?i)not found|syntax`)
 
 // checkStream looks for a check of a stream that the command cannot have written to.
 func (a *args) checkStream(name string, last *source, check textCheck) {
@@ -233,7 +311,7 @@ func (a *args) checkStream(name string, last *source, check textCheck) {
 		a.Report(a.At, "check stdout, which has all that the job printed",
 			"the job on line %d is on a terminal, which has no separate stderr", last.line)
 	case !check.wantsNothing():
-		last.examined = last.examined || name == "stderr"
+		last.examined = last.examined || name == "stderr" || explainsFailure.MatchString(check.text.Typed)
 	case slices.Contains(last.redirected, name):
 		a.Warn(a.At, "remove the redirection, or check where it leads",
 			"the command on line %d redirects its %s, so this cannot fail", last.line, name)

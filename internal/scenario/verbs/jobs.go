@@ -200,6 +200,7 @@ func parseWait(a *args) action {
 			j.awaited, r.last, obs = true, j.result, j.observe("the job "+name)
 			if err == nil {
 				obs = r.explainFailure(ctx, j.line, j.result, obs)
+				r.warnOfCommand(j.line.source, j.result, r.Step.Negated)
 			}
 		case <-ctx.Done():
 			obs, err = observation{Subject: "the job " + name, Predicate: "exit 0", Saw: "that it is still running"}, context.Cause(ctx)
@@ -258,6 +259,9 @@ type jobTable struct {
 	started []*job
 }
 
+// cannotStart matches the message of a shell or an interpreter that lacks its script or its folder.
+var cannotStart = regexp.MustCompile(shellSays + `(cd: |can(not|'t) open |\S+: No such file)|^\S+: can't open file `)
+
 // checkAllRan fails the first job that no step waited for and whose program never ran. The steps after
 // such a job did not test what they appear to test.
 func (t *jobTable) checkAllRan(ctx context.Context) execute.Verdict {
@@ -272,12 +276,18 @@ func (t *jobTable) checkAllRan(ctx context.Context) execute.Verdict {
 		}
 		r.Step = j.step
 		obs := r.explainFailure(ctx, j.line, j.result, j.observe("the job "+j.name))
-		if !obs.Broken {
+		if j.whyNotRun == "" && j.status != 0 && cannotStart.MatchString(j.messages(j.line.source)) {
+			j.whyNotRun = "its script or folder was not found"
+		}
+		if !obs.Broken && (j.whyNotRun == "" || j.wasRead) {
 			continue
 		}
 		output := j.evidence(r)
 		failure := &events.Failure{Wanted: "the job " + j.name + " to run", Saw: obs.Saw, Evidence: output}
-		if j.wasRead { // the steps may be testing this failure
+		if !obs.Broken {
+			obs.Saw += ", and " + j.whyNotRun
+		}
+		if j.wasRead || !obs.Broken { // the steps may be testing this failure
 			r.WarnIfPasses("if that is meant, add: ? wait "+j.name, "the job %s ended with %s", j.name, obs.Saw)
 			failure = r.CommitWarning()
 		}

@@ -27,6 +27,9 @@ func parseSecret(a *args) action {
 	}
 	a.program.secrets = append(a.program.secrets, name)
 	return do(func(ctx context.Context, r *run) error {
+		if isVariable && r.Vars.Values[name] == "" {
+			return fmt.Errorf("the secret %s is empty, so there is nothing to look for", name)
+		}
 		if isVariable {
 			r.Out.Hide(leak.Secret{Name: name, Value: r.Vars.Values[name]}) // a variable that the lab sets is not masked yet
 			return r.Lab.Secret(ctx, name, r.Vars.Values[name])

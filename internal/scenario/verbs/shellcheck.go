@@ -2,6 +2,7 @@ package verbs
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/twomachine/twomachine/internal/scenario/lint"
@@ -21,6 +22,16 @@ type source struct {
 	// examined is set if a later step checks the command's status or error message,
 	// which shows that the author knows how the command fails.
 	examined bool
+	// reliedOn is set if a step would pass when the command did nothing.
+	reliedOn bool
+	// checksAbsence is set if the line has its own negation, as in test ! -e.
+	checksAbsence bool
+	// mayMerge is set if the line may send standard error to stdout.
+	mayMerge bool
+	// silenced lists the programs whose standard error the line redirects.
+	silenced []string
+	// uses lists the variables that the line's own shell fills in, and that it expects to have a value.
+	uses []lint.Use
 }
 
 // warnOfUnknowns gives the source's deferred warnings. It is called for a step that would pass if the source did nothing.
@@ -28,14 +39,19 @@ func (a *args) warnOfUnknowns(s *source) {
 	for _, w := range s.unknown {
 		a.Warn(w.Pos, w.Fix, "%s", w.Message)
 	}
-	s.unknown = nil
+	s.unknown, s.reliedOn = nil, true
 }
+
+// merging matches a redirection of standard error to stdout, or ssh with a terminal.
+var merging = regexp.MustCompile(`2>&1|\|&|\bssh\b.* -[a-zA-Z]*t|RequestTTY`)
 
 // checkShell reports mistakes and warnings in the command line, which is the rest of the step.
 func (a *args) checkShell(machine string) (_ *source, posix bool) {
 	line, start := a.Rest(), a.Pos()
 	command := lint.ParseCommand(line)
-	s := &source{line: a.Number}
+	s := &source{
+		line: a.Number, checksAbsence: command.ChecksAbsence(), mayMerge: merging.MatchString(line), silenced: command.SilencedPrograms(),
+	}
 	if f := command.Refusal; f != nil {
 		a.Report(syntax.PosAfter(start, line, f.Offset), f.Fix, "%s", f.Message)
 	}
@@ -52,8 +68,16 @@ func (a *args) checkShell(machine string) (_ *source, posix bool) {
 		s.unknown = append(s.unknown, topology.Problem{Pos: syntax.PosAfter(start, line, f.Offset), Message: f.Message, Fix: f.Fix})
 	}
 	if t := a.Scope.Topology; t != nil && t.Machine(machine) != nil {
+		if t.Machine(machine).Image.IsBase() {
+			a.WarnOf(start, line, command.BashRedirections())
+		}
 		seen := map[lint.Use]bool{}
+		tested := map[string]bool{}
 		for _, use := range command.Uses() {
+			tested[use.Name] = tested[use.Name] || use.Tested
+			if !use.Quoted && !use.MayBeUnset && !tested[use.Name] {
+				s.uses = append(s.uses, use)
+			}
 			kind := lint.Use{Name: use.Name, Quoted: use.Quoted}
 			if !seen[kind] && len(seen) < syntax.MaxProblems {
 				seen[kind] = true
@@ -73,8 +97,14 @@ func (a *args) checkUse(s *source, m *topology.Machine, use lint.Use, at topolog
 	}
 	const quotedFix = `use double quotes around it, as in: ssh engine "ls $%s"`
 	// An image may set any variable, but seldom one with a small letter in its name.
-	mayBeTheImages := !m.Image.IsBase() && name == strings.ToUpper(name)
+	inCapitals := name == strings.ToUpper(name)
+	mayBeTheImages := !m.Image.IsBase() && inCapitals
+	// A test that a name in capitals is empty checks the environment.
+	mayBeUnset := use.MayBeUnset || mayBeTheImages || inCapitals && (use.Tested || use.Quoted)
+	staysText := use.Sought || !byLab && !use.Literal && !use.ForShell && !a.Scope.Exported[name]
 	switch {
+	case known && use.Quoted && !use.Escaped && staysText:
+		deferWarning(`use double quotes, or write "\$`+name+`" if the text itself is meant`, "$%s is not filled in within single quotes", name)
 	case use.Literal || known && !use.Quoted || lint.IsStandard(name) || a.Scope.Environment[name]:
 	case byLab:
 		a.Warn(at, fmt.Sprintf(quotedFix, name), "$%s is quoted so that the shell leaves it as it is, and no other shell knows it", name)
@@ -87,7 +117,7 @@ func (a *args) checkUse(s *source, m *topology.Machine, use lint.Use, at topolog
 		if meant := a.Scope.MeantVariable(name); !use.Quoted || use.ForShell || a.Scope.Variables[meant] {
 			a.Warn(at, "did you mean $"+meant+"? If not, write ${"+name+":-}", "nothing sets $%s, so it is empty", name)
 		}
-	case !use.Quoted && !use.MayBeUnset && !mayBeTheImages:
+	case (!use.Quoted || use.ForShell) && !mayBeUnset:
 		deferWarning("each command has a new shell, so set it first with capture or env; if it may be empty, write ${"+name+":-}",
 			"nothing sets $%s before this step, so it is empty", name)
 	}

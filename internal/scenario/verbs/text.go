@@ -118,6 +118,11 @@ func (t textCheck) matcher(r *run) (matcher, error) {
 		m.onNearMiss = r.WarnIfPasses
 	}
 	names := t.text.Variables()
+	for _, name := range names {
+		if t.absent {
+			r.warnOfCarriageReturn(name)
+		}
+	}
 	isEmpty := func(name string) bool { return r.Vars.Values[name] == "" }
 	if i := slices.IndexFunc(names, isEmpty); err == nil && i >= 0 && t.cannotFail(m) {
 		const message = "$%s is empty, so the pattern would match in any output"
@@ -203,12 +208,13 @@ func (m matcher) check(ctx context.Context, subject string, texts ...spool.Text)
 
 // findNearMiss looks for text that must be absent in two more ways, either of
 // which its author may have had in mind: as a terminal would show the output,
-// and as a regular expression.
+// and as a pattern in another syntax.
 func (m matcher) findNearMiss(ctx context.Context, texts []spool.Text) {
 	const most = 1 << 20
 	var asRegexp *regexp.Regexp
-	if !m.re && !m.exact && lint.LooksLikeRegexp(m.source) {
-		asRegexp, _ = regexp.Compile("(?m)" + m.source) // if it does not compile, it is not one
+	expr, language := lint.OtherReading(m.source, m.re)
+	if expr != "" && !m.exact {
+		asRegexp, _ = regexp.Compile("(?m)" + expr) // if it does not compile, it is not one
 	}
 	for _, text := range texts {
 		raw, _ := text.Slice(0, min(text.Len(), most)).Load() // it has just been read
@@ -220,8 +226,8 @@ func (m matcher) findNearMiss(ctx context.Context, texts []spool.Text) {
 			})
 		}
 		if asRegexp != nil && asRegexp.MatchString(raw) {
-			m.onNearMiss("add -re; if the text itself is meant, add -re and put a backslash before each special character",
-				"%s is taken as literal text, and as a regular expression it would match", syntax.Quote(m.shown))
+			m.onNearMiss(`use -re with RE2's syntax, as in a|b, a.*b or \bword\b; for a special character itself, write [|] or [*]`,
+				"%s does not match as it is read here, but as %s it would match", syntax.Quote(m.shown), language)
 		}
 	}
 }

@@ -34,6 +34,13 @@ func (r *run) variable(name string) string {
 	return r.Vars.Values[name]
 }
 
+// warnOfCarriageReturn is for a check for absence, which a line end in the value would satisfy.
+func (r *run) warnOfCarriageReturn(name string) {
+	if r.Vars.Captured[name] && strings.HasSuffix(r.Vars.Values[name], "\r") {
+		r.WarnIfPasses(`capture it with -re '[^\r\n]+'`, "$%s ends in a carriage return, as output through a terminal does", name)
+	}
+}
+
 func (r *run) expand(w syntax.Word) string { return w.Expand(r.variable) }
 
 // checkFits refuses a command that is too large for the kernel, with a clearer error than the kernel's.
