@@ -42,7 +42,7 @@ func TestWhatIsCertainlyAMistakeIsRefused(t *testing.T) {
 func TestWhatCouldBeMeantIsWarnedOf(t *testing.T) {
 	const next = " / status 0"
 	for lines, want := range map[string]string{
-		"Then stdout goodbye" + next:                                      "s.txtar:2:6: a heading is only a title, so this is not run as a step",
+		"Then stdout goodbye" + next:                                      "s.txtar:2:6: a heading is only a title",
 		"Then stderr explains" + next:                                     "not run as a step",
 		"And ! exists engine:x" + next:                                    "not run as a step",
 		"Then exists engin:x" + next:                                      "not run as a step",
@@ -50,16 +50,32 @@ func TestWhatCouldBeMeantIsWarnedOf(t *testing.T) {
 		"But thaw engine" + next:                                          "not run as a step",
 		"Then model requests 1" + next:                                    "not run as a step",
 		"start j engine$ cat / When wait j / wait j":                      "not run as a step",
-		"When I run surface$ false" + next:                                "s.txtar:2:12: a heading is only a title, so this is not run as a command",
+		"When I run surface$ false" + next:                                "s.txtar:2:12: a heading is only a title",
 		"When surfacr$ false" + next:                                      "not run as a command",
+		"Then stdout contains goodbye" + next:                             "no step below it does the same",
+		"And model saw hello world" + next:                                "no step below it does the same",
+		"start j engine$ cat / Then expect j server ready / wait j":       "no step below it does the same",
+		"And the file is there: exists engine:a" + next:                   "no step below it does the same",
+		"And `surface$ false` / surface$ true":                            "no step below it does the same",
+		"And eventually stdout goodbye" + next:                            "not run as a step",
+		"And surface $ false" + next:                                      "not run as a step",
+		"And !stdout hello" + next:                                        "not run as a step",
+		"And exists a.txt" + next:                                         "not run as a step",
+		"And timeout 5s" + next:                                           "not run as a step",
+		"-- surface:a -- / Then it works / egine$ false":                  "looks like a line",
+		"-- surface:a -- / Then it works / stdout hello world":            "write the file with a command",
+		"-- surface:a.log -- / Then it works / status 0":                  "looks like a line",
+		"-- surface:a.md -- / Then it works /     surface$ false":         "looks like a line",
+		"-- surface:a.log -- / -- Logs begin at Mon. --":                  "this line ends the file surface:a.log",
+		"-- surface:a -- / stdout a / capture word":                       "looks like a line",
 		"Given Watch: paths" + next:                                       "not read as a header",
 		"Then it works":                                                   "s.txtar:2:1: no step follows this heading",
 		"Then it works / When it goes on" + next:                          "s.txtar:2:1: no step follows",
-		"-- surface:a -- / text / exists engine:a / b":                    "s.txtar:4:1: this looks like a line of the scenario, but it is part of the file surface:a",
+		"-- surface:a -- / text / exists engine:a / b":                    "s.txtar:4:1: this looks like a line of the scenario",
 		"-- surface:a -- / text / Then b /   stdout c":                    "s.txtar:5:3: this looks like a line",
 		"-- surface:a -- / #!/bin/sh / ! engine$ false":                   "looks like a line",
 		"-- surface:a -- / text / Watch: paths":                           "looks like a line",
-		"-- surface:a -- / --engine:b --":                                 "s.txtar:3:1: this line begins no file, and is part of surface:a",
+		"-- surface:a -- / --engine:b --":                                 "s.txtar:3:1: this line begins no file",
 		"-- surface:a -- /   -- compose.yaml --":                          "begins no file",
 		"-- surface:a -- / -- engine:b":                                   "begins no file",
 		"-- surface:a -- / — engine:b —":                                  "begins no file",
@@ -71,7 +87,8 @@ func TestWhatCouldBeMeantIsWarnedOf(t *testing.T) {
 		"-- engine:$engine_hom/a --":                                      "$engine_hom has no value",
 		"-- engine:a -- / #!/bin/sh / test ! -e $engine_home/":            "s.txtar:4:1: $engine_home is not exported",
 
-		"! engine$ cat $engine_worksapce/a":              "s.txtar:2:15: nothing sets $engine_worksapce, so it is empty\n  fix: did you mean $engine_workspace?",
+		"! engine$ cat $engine_worksapce/a":              "s.txtar:2:15: nothing sets $engine_worksapce, so it is empty",
+		"! engine$ ls $engine_worksapce":                 "did you mean $engine_workspace?",
 		"engine$ test ! -e ${engin_home}/a":              "did you mean $engine_home?",
 		"engine$ ls $ENGINE_HOME":                        "did you mean $engine_home?",
 		"engine$ ls $engine_address":                     "did you mean $engine_addr?",
@@ -89,6 +106,25 @@ func TestWhatCouldBeMeantIsWarnedOf(t *testing.T) {
 		"! surface$ scp a engin:b":                       "did you mean engine?",
 		"! surface$ grep “a” f":                          "U+201C",
 		`surface$ [ "$HOME"=a ]`:                         "always true",
+		"surface$ test ! -e $dir/a":                      "nothing sets $dir",
+		"surface$ cd /tmp && ! cat $dir/a":               "nothing sets $dir",
+		`surface$ ssh engine "test ! -e $dir/a"`:         "nothing sets $dir",
+		"! surface$ ssh engine 'cat $dir/a'":             "nothing sets $dir",
+		`surface$ test -z "$nope"`:                       "nothing sets $nope",
+		"surface$ test -n $NOPE":                         "nothing sets $NOPE",
+		`surface$ test "$a" = "$a"`:                      "nothing sets $a",
+		"! surface$ test -e '$surface_home/h'":           "not filled in within single quotes",
+		"capture T / ! surface$ grep '$T' f":             "not filled in within single quotes",
+		"capture T / ! surface$ cat '$T'":                "not filled in within single quotes",
+		"! exec surface sh -c 'ls $surface_hoem/h'":      "did you mean $surface_home",
+		"! exec surface ls ~/h":                          "no shell expands this ~",
+		`! surface$ test -e "~/h"`:                       "no shell expands this ~",
+		"surface$ false &> /dev/null":                    "in the background",
+		"surface$ test -e zz &":                          "its result is lost",
+		"surface$ [ 1 > 2 ]":                             "compares nothing",
+		"! exists surface:surface:p":                     "part of the file's name",
+		"! exists surface:~/$surface_home/h":             "names the home twice",
+		`capture a / ! surface$ test "$a" = "$b"`:        "nothing sets $b",
 		"surface$ # ls":                                  "only a comment",
 		"surface$ ls >f / ! stdout a":                    "redirects its stdout",
 		"surface$ ls 2>&1 / stderr -exact ''":            "redirects its stderr",
@@ -143,12 +179,30 @@ Given C# code that costs 5$ to run
 Given engine#1 and engine:~/notes.txt
 When start up is slow
 And copy works too
+Then timeout fires
+When skip is given
+And skip the cache
+And capture output
+Then model saw nothing
+Then only engine:notes.txt remains
+Then only notes.txt remains
+When I type at the surface$ prompt
+Then the engine# prompt is root's
+Then stdout is empty
+When it ends, wait for more
+Then stdout lists files / stdout a.txt
+Then it fails: status 1 / status 1
 Given a lab / And a file`, "\n") {
 		texts = append(texts, heading+" / surface$ true")
 	}
 	for line := range strings.SplitSeq(`for f in *; do cat "$f"; done; while read -r a b; do echo $a $b $? $1 $$; done
 echo $HOME $PWD $SSH_AUTH_SOCK $OPENAI_API_KEY ${maybe:-} ${engine_home}/a $engine_workspace
-test -z "$SOME_KEY" && test -n "$other"
+test -z "$SOME_KEY" && test -n "$OTHER"
+set -u; echo $NOPE
+envsubst '$model_url' < a
+ssh engine engine_home=$engine_home 'sh -c "echo \$engine_home"'
+ssh engine '. ./settings; ls $folder' && ssh engine 'ls ${folder:-.} $REMOTE' '~/a'
+grep "\$engine_home" f && [ -e ~/a ] 2>/dev/null
 ssh engine 'echo $HOME; d=1; echo $d; awk "{print \$1}"' "$engine_home"
 grep -F '$engine_home' f | awk '{print $NF}'
 export engine_home; sh -c 'ls $engine_home'
@@ -168,6 +222,15 @@ echo '“quoted”'`, "\n") {
 		"-- surface:notes -- / status 0 / Then the wolf came / only the brave / stdout is a stream",
 		"-- surface:a.md -- / ``` / surface$ ls / ```",
 		"-- surface:routes/$id.tsx --",
+		"-- surface:.gitignore -- / * / !env",
+		`surface$ echo $model_name; [ -z "$debug" ] || echo on / surface$ test -n "$other" / ! exec surface ssh engine ls ~/a`,
+		"When `surface$ make` runs / surface$ make",
+		"-- surface:a -- / status ok / -- surface:b -- / running engine checks / done",
+		"-- surface:app.log -- / running engine checks / status 200",
+		"-- surface:run -- / #!/bin/sh / echo ${model_url:-http://x} / exec engine --serve",
+		"-- surface:a.md -- / ~~~ / surface$ ls / ~~~ / Or: /  /     surface$ ls",
+		"-- compose.yaml -- / services: {engine: {build: {context: c, dockerfile: ../D.x}}, surface: {}} / -- c/a -- / -- D.x -- / "+
+			"-- D.x.dockerignore --",
 		"-- compose.yaml -- / include: [more/a.yaml] / services: {surface: {env_file: vars.env, volumes: ['./data:/d']}, engine: "+
 			"{build: ctx}} / "+
 			"-- .env -- / -- vars.env -- / -- data/a -- / -- ctx/Dockerfile -- / -- more/a.yaml -- / services: {model: {}} / -- "+
@@ -203,4 +266,12 @@ func TestStrictRefusesBeforeAnythingStarts(t *testing.T) {
 	if problems, _ := errors.AsType[topology.Problems](err); len(results) > 0 || len(problems) != 1 || problems[0].Pos.Line != 2 {
 		t.Errorf("got %v, error %v", results, err)
 	}
+}
+
+func TestAHeaderWithinAListIsWarnedOf(t *testing.T) {
+	s, problems := load(t, "Requirements: R1 Watch: paths\nsurface$ true\n")
+	if len(problems) > 0 {
+		t.Fatal(problems)
+	}
+	labtest.Contains(t, s.Warnings.Error(), "Watch: is read as part of this list")
 }

@@ -57,6 +57,13 @@ func (a *Args) Take(what string) (Word, bool) {
 
 // end reports a word that the verb did not take.
 func (a *Args) end() {
+	if a.IsProbe && !a.Misused {
+		var typed []string
+		for _, w := range a.Words {
+			typed = append(typed, w.Typed)
+		}
+		a.surplus = strings.Join(typed, " ")
+	}
 	switch {
 	case len(a.Words) == 0 || a.Misused:
 	case a.Step.Verb.endsInText():
@@ -140,6 +147,8 @@ func (a *Args) CheckWord(w Word, isPath bool) {
 		if _, known := a.Scope.Variables[use.Name]; known {
 			a.Warn(PosAfter(w.Pos, w.Typed, use.Offset), `use double quotes, or write "\$`+use.Name+`" if the text itself is meant`,
 				"$%s is not filled in within single quotes", use.Name)
+		} else if meant := a.Scope.MeantVariable(use.Name); a.Scope.Variables[meant] {
+			a.Warn(PosAfter(w.Pos, w.Typed, use.Offset), "did you mean $"+meant+", in double quotes?", "nothing sets $%s", use.Name)
 		}
 	}
 }

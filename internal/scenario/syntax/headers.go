@@ -18,8 +18,9 @@ var (
 	// PhaseWords begin a heading.
 	PhaseWords = []string{"Given", "When", "Then", "And", "But"}
 	// HeaderNames lists every header.
-	HeaderNames = []string{"Scenario", "Requirements", "Tags", "Timeout", "Programs", "Go", "Traits", "Watch", "Evidence"}
-	headerLine  = regexp.MustCompile(`^([A-Za-z]+):(.*)$`)
+	HeaderNames  = []string{"Scenario", "Requirements", "Tags", "Timeout", "Programs", "Go", "Traits", "Watch", "Evidence"}
+	headerLine   = regexp.MustCompile(`^([A-Za-z]+):(.*)$`)
+	secondHeader = regexp.MustCompile(`\b(` + strings.Join(HeaderNames, "|") + `):\s`)
 )
 
 // parseScript reads the part of the file before the first inline file.
@@ -40,6 +41,8 @@ func (p *Parser) parseScript(script string) {
 			next := c.parseHeading(last)
 			if phase != nil && last.kind == "Then" && next.kind != "Then" {
 				p.warnOfEmptyPhase(last)
+			} else {
+				p.endPhase(last)
 			}
 			last, phase = next, &next.text
 		case header != nil:
@@ -55,10 +58,13 @@ func (p *Parser) parseScript(script string) {
 			st := c.parseStep()
 			st.Phase, st.Machine, phase = phase, p.Scope.machine, nil
 			s.Steps = append(s.Steps, st)
+			last.noteStep(st)
 		}
 	}
 	if steps > 0 && phase != nil {
 		p.warnOfEmptyPhase(last)
+	} else {
+		p.endPhase(last)
 	}
 	if steps == 0 {
 		p.Report(p.posAt(max(number, 1), 1), "add one, such as: surface$ ssh engine pwd", "the scenario has no steps")
@@ -82,6 +88,9 @@ func (p *Parser) parseHeader(c *Cursor, name string, late bool, seen map[string]
 		p.Report(at, "move it up; a file holds one scenario", "the header %s: comes after the first step", name)
 	case once && seen[name] > 0:
 		p.Report(at, "keep one of the two", "%s: is given on line %d already", name, seen[name])
+	}
+	if second := secondHeader.FindStringSubmatch(value); second != nil && (name == "Requirements" || name == "Tags") {
+		p.Warn(at, "put each header on a line of its own", "%s: is read as part of this list, and not as a header", second[1])
 	}
 	seen[name] = c.Number
 	p.setHeader(c, name, value)

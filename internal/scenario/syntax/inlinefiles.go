@@ -22,12 +22,12 @@ var nearMarker = regexp.MustCompile(`^([-–—]+)[\s\x{a0}]*([^\s\x{a0}–—-]
 func (p *Parser) checkInlineFile(m InlineFile) {
 	// suspect is the first line of the current run of lines that could all be steps.
 	var suspect topology.Pos
-	var fenced, warned bool
+	var fenced, warned, headed bool
 	number := m.Line
 	for raw := range strings.Lines(string(m.Data)) {
 		number++
 		text := strings.TrimSpace(raw)
-		if strings.HasPrefix(text, "```") {
+		if strings.HasPrefix(text, "```") || strings.HasPrefix(text, "~~~") {
 			fenced = !fenced
 		}
 		if text == "" || text[0] == '#' || fenced {
@@ -42,17 +42,24 @@ func (p *Parser) checkInlineFile(m InlineFile) {
 		}
 		first, rest, _ := strings.Cut(text, " ")
 		if isPhaseWord(first) {
-			text = strings.TrimSpace(rest)
+			text, headed = strings.TrimSpace(rest), true
 		}
-		switch r := p.resemble(text); {
-		case r >= wholeStep:
+		r := p.resemble(text)
+		if prompt := Prompt.FindStringSubmatch(first); headed && (r == looseStep || prompt != nil && p.Scope.nearlyHasMachine(prompt[1])) {
+			r = nearStep
+		} else if r == looseStep || r != prose && !headed && m.usuallyHas(raw) {
+			r = prose
+		}
+		headed = headed && (r != prose || isPhaseWord(first))
+		switch {
+		case r >= wholeStep && !plainWords.MatchString(text):
 			p.warnOfStepInFile(at, m)
 			warned = true
 		case r >= outputCheck || text == "Watch: paths" || strings.HasPrefix(text, "Traits:") && strings.Contains(text, "="):
 			if suspect.Line == 0 {
 				suspect = at
 			}
-		case r == prose && !isPhaseWord(first) || r == setting && suspect.Line == 0:
+		case r == prose && !isPhaseWord(first):
 			suspect = topology.Pos{}
 		}
 	}
@@ -61,8 +68,27 @@ func (p *Parser) checkInlineFile(m InlineFile) {
 	}
 }
 
+func (m InlineFile) isMarkdown() bool {
+	return strings.HasSuffix(m.Name, ".md") || strings.HasSuffix(m.Name, ".markdown")
+}
+
+func (m InlineFile) isScript() bool { return m.Mode()&0o100 != 0 || path.Ext(m.Name) == ".sh" }
+
+var (
+	logName = regexp.MustCompile(`\blogs?\b`)
+	logLine = regexp.MustCompile(`^(status|running) [\w ]*\n?$`)
+)
+
+// usuallyHas reports whether a line is ordinary in this kind of file, although it looks like a step.
+func (m InlineFile) usuallyHas(line string) bool {
+	return m.isScript() && strings.HasPrefix(strings.TrimSpace(line), "exec ") ||
+		m.isMarkdown() && (strings.HasPrefix(line, "    ") || line[0] == '\t') ||
+		logName.MatchString(m.Name) && logLine.MatchString(line)
+}
+
 func (p *Parser) warnOfStepInFile(at topology.Pos, m InlineFile) {
-	p.Warn(at, "move it above the first -- NAME -- line, which ends the steps",
+	p.Warn(at, "move it above the first -- NAME -- line, which ends the steps; "+
+		"if the text is meant, put it between ``` lines, or write the file with a command",
 		"this looks like a line of the scenario, but it is part of the file %s, which begins on line %d", m.Name, m.Line)
 }
 
@@ -95,13 +121,13 @@ func (p *Parser) checkMachineFile(f MachineFile, script string) {
 				"$%s has no value when files are placed, and stays in the name as it is", found[1])
 		}
 	}
-	if f.Mode()&0o100 == 0 && path.Ext(f.Path) != ".sh" {
+	if !f.isScript() {
 		return
 	}
 	text := string(f.Data)
 	for _, found := range lint.Reference.FindAllStringSubmatchIndex(text, 1000) {
 		name := text[found[2]:found[3]]
-		if !p.Scope.Variables[name] {
+		if !p.Scope.Variables[name] || lint.WithDefault.MatchString(text[found[0]:]) {
 			continue
 		}
 		sourced := regexp.MustCompile(`(\s\.|source|eval)\s.*` + regexp.QuoteMeta(path.Base(f.Path))).MatchString(script)
@@ -124,8 +150,10 @@ func (p *Parser) warnOfUnusedFiles(inline []InlineFile, hasInlineCompose bool) {
 			named[rel] = true
 		}
 	}
-	for _, m := range inline {
-		if m.isForMachine() || !filepath.IsLocal(m.Name) || isAtOrBelow(path.Clean(m.Name), named) {
+	for n, m := range inline {
+		// A build reads NAME.dockerignore beside a Dockerfile called NAME.
+		name := path.Clean(m.Name)
+		if m.isForMachine() || !filepath.IsLocal(m.Name) || isAtOrBelow(name, named) || named[strings.TrimSuffix(name, ".dockerignore")] {
 			continue
 		}
 		fix := "to put it on a machine, write -- MACHINE:" + m.Name + " --; otherwise name it under Programs: or in an inline compose.yaml"
@@ -134,6 +162,8 @@ func (p *Parser) warnOfUnusedFiles(inline []InlineFile, hasInlineCompose bool) {
 			fix = "did you mean " + wellKnown[i] + "?"
 		} else if slices.Contains(composeCompanions, m.Name) {
 			fix = "it is read only with an inline compose.yaml, so add one"
+		} else if n > 0 && strings.Contains(m.Name, " ") {
+			fix = "this line ends the file " + inline[n-1].Name + "; if it belongs to that file, indent it, or write the file with a command"
 		}
 		p.Warn(p.posAt(m.Line, nameColumn), fix, "nothing uses the file %s", m.Name)
 	}

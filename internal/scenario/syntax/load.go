@@ -98,6 +98,8 @@ type Parser struct {
 	pieces   int
 	// IsProbe is set when the parser only tests whether a heading, or a line of an inline file, would parse as a step.
 	IsProbe bool
+	// surplus is the text that the last step's verb did not take.
+	surplus string
 }
 
 func (p *Parser) posAt(line, column int) topology.Pos {

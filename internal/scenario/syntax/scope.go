@@ -111,6 +111,9 @@ var ProviderVariables = []string{
 
 // MeantVariable returns the variable of which name is probably a misspelling, or "".
 func (s *Scope) MeantVariable(name string) string {
+	if s.Topology == nil {
+		return ""
+	}
 	const recent = 100 // which keeps the cost of a long scenario in step with its length
 	candidates := slices.Concat(s.defined[max(0, len(s.defined)-recent):], s.given)
 	if i := slices.IndexFunc(candidates, func(known string) bool { return lint.IsTypo(name, known) }); i >= 0 {
