@@ -18,7 +18,7 @@ func TestPromisedKeys(t *testing.T) {
 	for _, role := range roles {
 		lines = append(lines, "role "+string(role))
 	}
-	for _, trait := range topology.Traits() {
+	for _, trait := range append(topology.Traits(), topology.ServerTraits()...) {
 		lines = append(lines, "trait "+string(trait))
 	}
 	labtest.Promised(t, "compose.txt", lines)

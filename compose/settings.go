@@ -16,7 +16,7 @@ const extensionKey = "x-twomachine"
 
 // The keys of x-twomachine, at top level and under a service.
 var (
-	topSettings     = []string{"go", "programs", "traits", "sshd"}
+	topSettings     = []string{"go", "programs", "traits", "sshd", "sshd_config"}
 	serviceSettings = append([]string{"role", "home", "private", "credentials", "script", "pid1"}, topSettings...)
 )
 
@@ -36,6 +36,7 @@ type settings struct {
 	pid1        bool
 	script      *node
 	sshd        string
+	sshdConfig  []topology.SSHDLine
 	traits      []*node
 }
 
@@ -108,7 +109,11 @@ func (x *settingsReader) read(n *node) {
 			x.reject(n, "write true or false", "pid1 must be a boolean, and is %s", n.describe())
 		}
 	case "sshd":
-		x.sshd = x.choice(n, "builtin", "openssh")
+		x.sshd = x.choice(n, "builtin", "openssh", "image")
+	case "sshd_config":
+		for _, item := range x.list(n) {
+			x.addSSHDLines(item)
+		}
 	case "traits":
 		x.traits = append(x.traits, x.list(n)...)
 	case "script":

@@ -1,10 +1,10 @@
 package compose
 
 import (
-	"cmp"
 	"errors"
 	"strings"
 
+	"github.com/twomachine/twomachine/internal/lab/trait"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -12,21 +12,18 @@ import (
 // after defaults have been applied.
 func (pl *planner) addTraits(all settings, given []string) {
 	t := &pl.topology
-	add := func(machine, trait string, pos topology.Pos) {
-		found, _ := errors.AsType[topology.Problems](t.AddTrait(machine, topology.Trait(trait), pl.shown(pos)))
+	add := func(machine, name string, pos topology.Pos) {
+		found, _ := errors.AsType[topology.Problems](t.AddTrait(machine, topology.Trait(name), pl.shown(pos)))
 		pl.problems = append(pl.problems, found...)
 	}
 	for _, s := range pl.services {
 		for _, name := range s.machineNames() {
 			m := t.Machine(name)
-			m.OpenSSH = m.Role == topology.Engine && cmp.Or(s.own.sshd, all.sshd) == "openssh"
-			if s.own.sshd != "" && m.Role != topology.Engine {
-				s.warn(s.at(extensionKey, "sshd"), "move it to an engine", "sshd is ignored on %s: only engines have an SSH server", s.name)
-			}
+			pl.setServer(s, m, all)
 			for _, n := range all.traits {
-				// Skip engine-only traits on surfaces without a warning.
-				trait := topology.Trait(n.text())
-				if m.Role == topology.Engine || m.Role == topology.Surface && trait != topology.Banner && trait != topology.LoginNoise {
+				// A shared trait is left off, with no warning, where the lab runs no server for it to change.
+				definition, _ := trait.Named(n.text())
+				if m.Role.HasLogin() && (!definition.EngineOnly || m.Role == topology.Engine && !m.ImageSSHD) {
 					add(name, n.text(), n.pos)
 				}
 			}
@@ -36,8 +33,8 @@ func (pl *planner) addTraits(all settings, given []string) {
 		}
 	}
 	for _, pair := range given {
-		if machine, trait, found := strings.Cut(pair, "="); found {
-			add(machine, trait, topology.Pos{})
+		if machine, name, found := strings.Cut(pair, "="); found {
+			add(machine, name, topology.Pos{})
 		} else {
 			pl.refuse(topology.Pos{}, "write MACHINE=TRAIT, as in engine="+pair, "the trait %q names no machine", pair)
 		}

@@ -27,6 +27,9 @@ func (m *Machine) Name() string { return m.machine.Name() }
 // User returns the name of the user that commands run as.
 func (m *Machine) User() string { return m.machine.Identity.User }
 
+// Password returns that user's password, or "" unless the machine has the trait password-login or sudo-password.
+func (m *Machine) Password() string { return m.machine.Spec.Access.Password }
+
 // Home returns that user's home.
 func (m *Machine) Home() string { return m.machine.Identity.Home }
 

@@ -98,7 +98,7 @@ func TestEveryTraitsCheckFailsWithoutIt(t *testing.T) {
 	engine := start(t, plan(t, "services: {engine: {x-twomachine: {programs: rsync}}}\n"+
 		"networks: {default: {internal: true}}")).Machine("engine")
 	sh(t, engine, "touch ~/.profile")
-	for _, trait := range topology.Traits() {
+	for _, trait := range append(topology.Traits(), topology.ServerTraits()...) {
 		if res, err := engine.Run(t.Context(), engine.TraitCheck(trait)); err != nil || res.Status == 0 {
 			t.Errorf("%s holds on a plain machine: %+v, error %v", trait, res, err)
 		}

@@ -48,6 +48,10 @@ type Machine struct {
 	Traits []Trait
 	// OpenSSH gives an engine the real server, rather than the built-in one.
 	OpenSSH bool
+	// SSHDConfig holds lines for that server, which win over the lab's own. It needs OpenSSH.
+	SSHDConfig []SSHDLine
+	// ImageSSHD says that an engine's own command runs its SSH server, and that the lab runs none.
+	ImageSSHD bool
 	// Script is for a model.
 	Script Script
 
@@ -59,6 +63,12 @@ type Machine struct {
 	Mounts    []Mount
 	Files     []File
 	Container Container
+}
+
+// An SSHDLine is one line of sshd_config(5).
+type SSHDLine struct {
+	Text string
+	Pos  Pos
 }
 
 // A Program is a program of the host to put on a machine's PATH.

@@ -34,10 +34,30 @@ const (
 	RootUser       Trait = "root-user"
 )
 
-// Traits lists them all.
-func Traits() []Trait {
-	names := make([]Trait, len(traits.All))
-	for i, t := range traits.All {
+// These traits concern logins and sudo.
+const (
+	PasswordLogin  Trait = "password-login"
+	Sudo           Trait = "sudo"
+	SudoPassword   Trait = "sudo-password"
+	SFTPOnly       Trait = "sftp-only"
+	NoSFTP         Trait = "no-sftp"
+	NoForwarding   Trait = "no-forwarding"
+	OneSession     Trait = "one-session"
+	OtherPort      Trait = "other-port"
+	UnknownHostKey Trait = "unknown-host-key"
+	ChangedHostKey Trait = "changed-host-key"
+	HomeKeys       Trait = "home-keys"
+)
+
+// Traits lists the first sixteen, from [SpacedPaths] to [RootUser]. [ServerTraits] has the rest.
+func Traits() []Trait { return traitNames(traits.All) }
+
+// ServerTraits lists those that concern logins and sudo.
+func ServerTraits() []Trait { return traitNames(traits.Servers) }
+
+func traitNames(definitions []traits.Trait) []Trait {
+	names := make([]Trait, len(definitions))
+	for i, t := range definitions {
 		names[i] = Trait(t.Name)
 	}
 	return names
@@ -45,8 +65,8 @@ func Traits() []Trait {
 
 func traitFix() string {
 	var names []string
-	for _, known := range Traits() {
-		names = append(names, string(known))
+	for _, known := range traits.Every() {
+		names = append(names, known.Name)
 	}
 	return "use one of: " + strings.Join(names, ", ")
 }
@@ -108,7 +128,7 @@ func (t *Topology) whyNoEffect(m *Machine, trait traits.Trait) string {
 
 // whyRefused says why the machine cannot have a trait, if it cannot.
 func (m *Machine) whyRefused(trait traits.Trait) (why, fix string) {
-	for _, other := range traits.All {
+	for _, other := range traits.Every() {
 		if m.Has(Trait(other.Name)) && trait.ConflictsWith(other) {
 			return "it conflicts with " + other.Name, "keep one of the two"
 		}
@@ -116,6 +136,8 @@ func (m *Machine) whyRefused(trait traits.Trait) (why, fix string) {
 	changesHome := trait.Home != traits.OrdinaryHome
 	hasMount := func(test func(Mount) bool) bool { return slices.ContainsFunc(m.Mounts, test) }
 	switch {
+	case trait.EngineOnly && m.ImageSSHD:
+		return "it has sshd: image, and the lab does not change that server", "remove one of the two"
 	case trait.ChangesPaths() && len(m.movable()) == 0:
 		return "its home and workspace are folders of its image", "remove its home or its working_dir, so that the lab makes one"
 	case (changesHome || trait.HidePrograms) && hasMount(func(mt Mount) bool { return isBelow(m.Home, mt.Target) }):
@@ -178,7 +200,7 @@ func (t *Topology) apply(m *Machine, trait traits.Trait, pos Pos) {
 	if trait.Shell != "" {
 		m.Programs = append(slices.Clip(m.Programs), Program{Name: trait.Shell, Pos: pos})
 	}
-	m.User = cmp.Or(trait.User, m.User)
+	m.User, m.OpenSSH = cmp.Or(trait.User, m.User), m.OpenSSH || trait.NeedsOpenSSH()
 	if trait.NoExecTmp {
 		m.Mounts = slices.DeleteFunc(slices.Clone(m.Mounts), func(mt Mount) bool { return mt.Target == "/tmp" })
 		m.Mounts = append(m.Mounts, Mount{Kind: TmpfsMount, Target: "/tmp", Options: []string{"noexec", "mode=1777"}})

@@ -75,9 +75,17 @@ func (t *Topology) validateRole(m *Machine, report reporter) {
 // such values.
 func validateChoices(m *Machine, report reporter) {
 	for _, trait := range m.Traits {
-		if !slices.Contains(Traits(), trait) {
+		if !slices.Contains(append(Traits(), ServerTraits()...), trait) {
 			report(traitFix(), "%s has the unknown trait %q", m.Name, trait)
 		}
+	}
+	switch {
+	case m.ImageSSHD && (m.OpenSSH || m.Role != Engine):
+		report("set ImageSSHD on an engine that lacks OpenSSH", "%s cannot have ImageSSHD", m.Name)
+	case len(m.SSHDConfig) > 0 && (!m.OpenSSH || m.Role != Engine):
+		report("set it on an engine that has OpenSSH", "%s cannot have SSHDConfig", m.Name)
+	case slices.ContainsFunc(m.SSHDConfig, func(line SSHDLine) bool { return strings.Contains(line.Text, "\n") }):
+		report("give each line an entry of its own", "an entry of the SSHDConfig of %s has several lines", m.Name)
 	}
 	if !slices.Contains([]PullPolicy{PullMissing, "missing", PullAlways, PullNever}, m.Image.Pull) {
 		report("use PullMissing, PullAlways or PullNever", "%s has the unknown pull policy %q", m.Name, m.Image.Pull)

@@ -45,7 +45,7 @@ func TestValidate(t *testing.T) {
 		{"db", func(m *machine) { m.Container.VolumesFrom = []topology.VolumesFrom{{Machine: "cache"}} },
 			"db depends on cache, which is not in the lab", "add that service, or remove the reference"},
 		{"engine", func(m *machine) { m.Traits = []topology.Trait{"spaced-path"} }, `engine has the unknown trait "spaced-path"`,
-			"use one of: " + strings.ReplaceAll(strings.Trim(fmt.Sprint(topology.Traits()), "[]"), " ", ", ")},
+			"use one of: " + strings.ReplaceAll(strings.Trim(fmt.Sprint(everyTrait), "[]"), " ", ", ")},
 		{"db", func(m *machine) { m.Image.Pull = "Always" },
 			`db has the unknown pull policy "Always"`, "use PullMissing, PullAlways or PullNever"},
 		{"db", func(m *machine) { m.Mounts = []topology.Mount{{Kind: "tempfs", Target: "/x"}} },
@@ -121,3 +121,5 @@ func TestProblemsAreSortedAndToldOnce(t *testing.T) {
 	equal(t, "the receiver's first", ps[0], at("b", 1, "x"))
 	equal(t, "none", topology.Problems{}.Err(), nil)
 }
+
+var everyTrait = append(topology.Traits(), topology.ServerTraits()...)

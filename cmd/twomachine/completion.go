@@ -43,7 +43,7 @@ func completeTrait(_ *cobra.Command, _ []string, typed string) ([]string, cobra.
 		return []string{"surface=", "engine="}, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 	}
 	var words []string
-	for _, trait := range topology.Traits() {
+	for _, trait := range append(topology.Traits(), topology.ServerTraits()...) {
 		words = append(words, machine+"="+string(trait))
 	}
 	return words, cobra.ShellCompDirectiveNoFileComp

@@ -13,11 +13,13 @@ import (
 	"github.com/twomachine/twomachine/internal/scenario/schedule"
 	"github.com/twomachine/twomachine/internal/text/display"
 	"github.com/twomachine/twomachine/machines"
+	"github.com/twomachine/twomachine/topology"
 )
 
 func newExplore() *cobra.Command {
 	var topo compose.Options
 	var host string
+	var servers bool
 	opts := schedule.Options{Parallel: min(runtime.NumCPU(), 8)}
 	cmd := &cobra.Command{
 		Use:   "explore FILE",
@@ -33,9 +35,19 @@ with its failing line and the command that replays it. It exits 1 if any does.`,
 			if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
 				return badInput("name one of the files that twomachine list shows", "%s is a folder, and explore takes one scenario", args[0])
 			}
-			return runExplore(cmd.Context(), cmd, args[0], host, topo, opts)
+			traits := topology.Traits()
+			if servers {
+				traits = append(traits, topology.ServerTraits()...)
+			}
+			e, err := explore.Load(cmd.Context(), args[0], topo, traits)
+			if err != nil {
+				return err
+			}
+			defer e.Close()
+			return runExplore(cmd.Context(), cmd, e, host, opts)
 		},
 	}
+	cmd.Flags().BoolVar(&servers, "servers", false, "also try the traits of logins and sudo, such as password-login")
 	addComposeFlags(cmd, &topo)
 	addDaemonFlag(cmd, &host)
 	addRunFlags(cmd, &topo, &opts)
@@ -43,12 +55,7 @@ with its failing line and the command that replays it. It exits 1 if any does.`,
 	return cmd
 }
 
-func runExplore(ctx context.Context, cmd *cobra.Command, file, host string, topo compose.Options, opts schedule.Options) error {
-	e, err := explore.Load(ctx, file, topo)
-	if err != nil {
-		return err
-	}
-	defer e.Close()
+func runExplore(ctx context.Context, cmd *cobra.Command, e *explore.Exploration, host string, opts schedule.Options) (err error) {
 	if err := e.Scenario().Warnings.Err(); err != nil && opts.Strict {
 		return err
 	}

@@ -50,6 +50,8 @@ type agent struct {
 	inMemory []*os.File
 	// imageHome is the user's home as the image had it, if it had the user.
 	imageHome string
+	// sshdConfig is that of OpenSSH's server, if that has been started.
+	sshdConfig sshdConfig
 	// model is nil except on the model.
 	model          atomic.Pointer[stub.Model]
 	traitsFinished atomic.Bool
@@ -66,6 +68,10 @@ type agent struct {
 
 // Main runs the agent and exits.
 func Main() {
+	if password := os.Getenv(wire.AskpassVariable); password != "" && os.Getpid() != 1 {
+		fmt.Println(password)
+		return
+	}
 	run := serveMachine
 	switch os.Args[len(os.Args)-1] {
 	case sshd.SFTPCommand:
@@ -120,6 +126,8 @@ func serve(in, out int, handlers wire.Handlers) error {
 func (a *agent) handlers() wire.Handlers {
 	h := wire.Handlers{wire.ExecChannel: a.exec}
 	wire.Setup.Handle(h, a.setup)
+	wire.JoinImageServer.Handle(h, a.joinImageServer)
+	wire.AddFile.Handle(h, a.addFile)
 	wire.Launch.Handle(h, a.launch)
 	wire.AwaitHealth.Handle(h, a.awaitHealth)
 	wire.AwaitExit.Handle(h, a.awaitExit)

@@ -24,7 +24,7 @@ const idleTimeout = 500 * time.Millisecond
 func (a *agent) taskSpec(task wire.Task, tag proc.Tag) (proc.Spec, error) {
 	user, err := a.lookup(task.User)
 	switch {
-	case err != nil && a.settings.Login:
+	case err != nil && a.settings.Login && a.user.Name != "":
 		user = a.user // the layout has replaced the user that the Compose file names
 	case err != nil:
 		return proc.Spec{}, err

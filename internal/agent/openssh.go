@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path"
 	"slices"
@@ -57,18 +58,12 @@ func (a *agent) startOpenSSH() error {
 		return err
 	}
 	for deadline := time.Now().Add(listenTimeout); !server.Ended() && time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-		if isListening(a.settings.Server.Port) {
+		if slices.ContainsFunc(listeners(), func(at netip.AddrPort) bool { return int(at.Port()) == a.settings.Server.Port }) {
 			return nil
 		}
 	}
 	a.logPump.Flush()
 	return fmt.Errorf("OpenSSH's server did not start: %s", tail.Lines(a.log.String(), 5))
-}
-
-// isListening does not connect, which the server would log as an error.
-func isListening(port int) bool {
-	table, _ := os.ReadFile("/proc/net/tcp")
-	return strings.Contains(string(table), fmt.Sprintf("00000000:%04X 00000000:0000 0A", port))
 }
 
 func (a *agent) configureOpenSSH(program string) error {
@@ -86,12 +81,16 @@ func (a *agent) configureOpenSSH(program string) error {
 	if err := account.System.PrepareForOpenSSH(a.user.Name, append([]string{name}, server.Aliases...)); err != nil {
 		return err
 	}
+	a.sshdConfig = mergeSettings(server.Settings, slices.Concat(server.TraitSettings, a.openSSHConfig(program)))
 	files := []wire.File{
 		{Path: path.Join(openSSHDir, "host_key"), Data: pem.EncodeToMemory(hostKey), Mode: 0o600},
-		{Path: path.Join(openSSHDir, "sshd_config"), Data: []byte(a.openSSHConfig(program)), Mode: 0o600},
+		{Path: path.Join(openSSHDir, "sshd_config"), Data: []byte(strings.Join(a.sshdConfig.lines, "\n") + "\n"), Mode: 0o600},
 		{Path: path.Join(openSSHDir, "banner"), Data: []byte(a.settings.Traits.Banner), Mode: 0o644},
 	}
 	for _, login := range append([]string{name, a.user.Name}, server.Aliases...) {
+		if err := a.setPassword(login); err != nil {
+			return err
+		}
 		files = append(files, wire.File{Path: path.Join(openSSHDir, "authorized_keys."+login), Data: ssh.MarshalAuthorizedKey(authorized),
 			Mode: 0o644})
 	}
@@ -103,7 +102,7 @@ func (a *agent) configureOpenSSH(program string) error {
 }
 
 // openSSHConfig is Debian's, without PAM, which an image need not have.
-func (a *agent) openSSHConfig(program string) string {
+func (a *agent) openSSHConfig(program string) []string {
 	lines := []string{
 		"Port " + strconv.Itoa(a.settings.Server.Port), "HostKey " + openSSHDir + "/host_key", "PidFile none", "LogLevel ERROR",
 		"AuthorizedKeysFile " + openSSHDir + "/authorized_keys.%u .ssh/authorized_keys",
@@ -120,7 +119,8 @@ func (a *agent) openSSHConfig(program string) string {
 	if target, _ := os.Readlink(program); strings.HasPrefix(target, wire.HostDir) {
 		root = wire.HostDir + "/root"
 	}
-	return strings.Join(slices.Concat(lines, helperSettings(root), []string{setEnv(a.settings.Env)}), "\n") + "\n"
+	lines = slices.Concat(lines, helperSettings(root), []string{setEnv(a.settings.Env)})
+	return slices.DeleteFunc(lines, func(line string) bool { return a.settings.Server.NoSFTP && keyword(line) == "subsystem sftp" })
 }
 
 // helperSettings are those that depend on which helpers are below root.

@@ -59,7 +59,8 @@ func (a *agent) boot(context.Context, wire.None) (wire.None, error) {
 		removeIPC()
 	}
 	// The setup may have put files or folders in what has just been emptied.
-	files := slices.DeleteFunc(slices.Clone(a.settings.Files), func(f wire.File) bool { return !isWithin(f.Path, volatile) })
+	files := slices.Concat(a.settings.Files, a.settings.ClientFiles)
+	files = slices.DeleteFunc(files, func(f wire.File) bool { return !isWithin(f.Path, volatile) })
 	for _, dir := range []string{a.settings.Home, a.settings.Workspace} {
 		if isWithin(dir, volatile) {
 			_ = a.makeFolders() // a step that needs one says that it is missing

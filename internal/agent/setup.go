@@ -23,30 +23,66 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 func (a *agent) setup(_ context.Context, req wire.SetupRequest) (wire.Identity, error) {
 	a.settings = req
 	a.logLeaks.SetFinder(finderOf(req.Forbidden))
-	// The files may include /etc/passwd, so those of root are written before the user is made.
-	early := slices.DeleteFunc(slices.Clone(req.Files), func(f wire.File) bool { return f.ForUser })
-	late := slices.DeleteFunc(slices.Clone(req.Files), func(f wire.File) bool { return !f.ForUser })
 	withhold := func() error { return a.spawner.Withhold(req.DropCapabilities) }
-	write := func(files []wire.File) func() error { return func() error { return a.writeFiles(files) } }
-	steps := []func() error{
-		withhold, a.openInMemory, a.makeLinks, a.makeSymlinks, write(early), a.makeUser, a.makeFolders, write(late),
-		a.applyTraits, a.startWatch, a.listen,
-	}
-	if req.Rebooting {
+	// The files may include /etc/passwd, so those of root are written before the user is made.
+	writeRoots := func() error { return a.writeFiles(filesFor(false, req.Files)) }
+	steps := []func() error{withhold, a.openInMemory, a.makeLinks, a.makeSymlinks, writeRoots}
+	switch {
+	case req.Rebooting:
 		a.traitsFinished.Store(true)
-		steps = []func() error{withhold, a.findUser, a.startWatch, a.listen}
+		steps = []func() error{withhold, a.findUser}
+	case !req.ImageServer:
+		steps = append(steps, a.userSteps()...)
 	}
-	for _, step := range steps {
-		if err := step(); err != nil {
-			return wire.Identity{}, err
-		}
+	if err := runSteps(append(steps, a.startWatch)); err != nil {
+		return wire.Identity{}, err
 	}
 	if req.DenyNamesAt != "" {
 		denyNames(req.DenyNamesAt)
 	}
-	missing := slices.DeleteFunc(slices.Clone(req.Need), a.hasProgram)
+	identity, err := a.identity(), a.listen()
+	if req.Server != nil && len(req.Server.Settings) > 0 {
+		a.logPump.Flush()
+		identity.Complaints = a.sshdConfig.complaints(a.log.String())
+		if err != nil && !req.Rebooting {
+			identity.ServerError, err = err.Error(), nil
+		}
+	}
+	return identity, err
+}
+
+// userSteps are the steps of the setup that make the lab's user, and all that needs that user.
+func (a *agent) userSteps() []func() error {
+	writeRest := func() error { return a.writeFiles(append(filesFor(true, a.settings.Files), a.settings.ClientFiles...)) }
+	return []func() error{a.makeUser, a.makeFolders, writeRest, a.applyTraits}
+}
+
+func runSteps(steps []func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// filesFor returns the files that are for the user, or else those that are not.
+func filesFor(user bool, files []wire.File) []wire.File {
+	return slices.DeleteFunc(slices.Clone(files), func(f wire.File) bool { return f.ForUser != user })
+}
+
+func (a *agent) identity() wire.Identity {
+	missing := slices.DeleteFunc(slices.Clone(a.settings.Need), a.hasProgram)
 	identity := wire.Identity{User: a.user.Name, Home: a.user.Home, Workspace: a.workspace, Missing: missing}
-	return identity, nil
+	if a.imageHome != a.user.Home {
+		identity.ImageHome = a.imageHome
+	}
+	return identity
+}
+
+func (a *agent) addFile(_ context.Context, f wire.File) (wire.None, error) {
+	a.settings.ClientFiles = append(a.settings.ClientFiles, f) // for a boot, if it is in memory
+	return false, a.writeFiles([]wire.File{f})
 }
 
 // environment is that of a process that the user starts on this machine.
@@ -93,8 +129,10 @@ func (a *agent) makeUser() error {
 		if own, err := a.lookup(s.User); err == nil {
 			a.imageHome = own.Home
 		}
-		if err := account.System.Ensure(s.User, s.UID, s.Home, shell); err != nil {
-			return err
+		if !s.ImageServer || a.imageHome == "" { // the image's own server needs its accounts as they are
+			if err := account.System.Ensure(s.User, s.UID, s.Home, shell); err != nil {
+				return err
+			}
 		}
 		if s.Traits.Shell != "" {
 			name, _, _ := strings.Cut(s.User, ":")
@@ -103,7 +141,10 @@ func (a *agent) makeUser() error {
 			}
 		}
 	}
-	return a.findUser()
+	if err := a.findUser(); err != nil || !s.Login {
+		return err
+	}
+	return a.setPassword(a.user.Name)
 }
 
 func (a *agent) findUser() (err error) {
@@ -152,6 +193,7 @@ func isWithin(name string, mounts []string) bool {
 
 func (a *agent) writeFiles(files []wire.File) error {
 	for _, f := range files {
+		inHome := f.ForUser && isWithin(f.Path, []string{a.user.Home})
 		if f.Path = a.writable(f.Path); f.Prepend {
 			old, _ := os.ReadFile(f.Path) // an image need not have it
 			f.Data = slices.Concat(f.Data, old)
@@ -159,7 +201,12 @@ func (a *agent) writeFiles(files []wire.File) error {
 		if f.ForUser {
 			f.UID, f.GID = a.user.UID, a.user.GID
 		}
-		err := os.MkdirAll(path.Dir(f.Path), 0o755)
+		var err error
+		if inHome {
+			err = a.makeParents(f.Path)
+		} else {
+			err = os.MkdirAll(path.Dir(f.Path), 0o755)
+		}
 		if err == nil {
 			err = os.WriteFile(f.Path, f.Data, 0o600)
 		}

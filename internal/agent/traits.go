@@ -51,6 +51,9 @@ func (a *agent) applyTraits() error {
 	if t.WritableHome != "" {
 		errs = append(errs, os.Chmod(path.Dir(t.WritableHome), 0o700))
 	}
+	if t.Sudo != "" {
+		errs = append(errs, a.grantSudo(t.Sudo))
+	}
 	if t.Locale != "" {
 		errs = append(errs, regional.AddLocale("/", t.Locale))
 	}

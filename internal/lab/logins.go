@@ -8,6 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/crypto/ssh"
+
+	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/lab/container"
 	"github.com/twomachine/twomachine/internal/lab/machine"
 	"github.com/twomachine/twomachine/internal/lab/parallel"
@@ -19,6 +22,9 @@ import (
 // loginTimeout is how long logins may keep failing.
 const loginTimeout = 30 * time.Second
 
+// sshFailed is the exit status of ssh when the failure is its own.
+const sshFailed = 255
+
 type login struct{ from, to string }
 
 // logins picks enough pairs to try every client and every server once.
@@ -26,7 +32,8 @@ func logins(t *topology.Topology) []login {
 	var pairs []login
 	for _, everyEngine := range []bool{false, true} {
 		for _, m := range t.Machines {
-			engines := t.Logins(m.Name)
+			// An image's own server has its own accounts, and has been seen to answer.
+			engines := slices.DeleteFunc(t.Logins(m.Name), func(name string) bool { return t.Machine(name).ImageSSHD })
 			if slices.Equal(engines, []string{m.Name}) && slices.ContainsFunc(pairs, func(p login) bool {
 				return p.to == m.Name && hasPlainClient(&m) && hasPlainClient(t.Machine(p.from))
 			}) {
@@ -61,17 +68,17 @@ func (l *Lab) awaitLogins(ctx context.Context) error {
 func (l *Lab) awaitLogin(ctx context.Context, m *machine.Machine, engine string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, loginTimeout, fmt.Errorf("gave up after %v", loginTimeout))
 	defer cancel()
-	said := "nothing"
+	said, server := "nothing", l.Machine(engine).Spec
+	env, args := server.Access.Login(engine)
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		var stderr tail.Buffer
-		args := []string{"ssh", "-o", "BatchMode=yes", engine, "exit"}
-		job, err := m.Start(ctx, machine.Command{Args: args, Stderr: &stderr, Label: "the first login"})
+		job, err := m.Start(ctx, machine.Command{Args: append(args, "exit"), Env: env, Stderr: &stderr, Label: "the first login"})
 		var status int
 		if err == nil {
 			status, err = job.Wait()
 		}
 		switch {
-		case err == nil && status == 0:
+		case err == nil && (status == 0 || status == 1 && server.Access.NoShell):
 			return nil
 		case err != nil && ctx.Err() == nil:
 			return err
@@ -80,6 +87,14 @@ func (l *Lab) awaitLogin(ctx context.Context, m *machine.Machine, engine string)
 				Pos: m.Spec.Plan.Pos, Message: fmt.Sprintf("%s cannot run ssh %s: %s", m.Name(), engine, tail.Lines(stderr.String(), 3)),
 				Fix: "put the OpenSSH client and a shell in the images",
 			})
+		case err == nil && len(server.Plan.SSHDConfig) > 0: // whose server listens already, and may be meant to refuse
+			if status == sshFailed {
+				l.warn(topology.Problem{
+					Pos: server.Plan.SSHDConfig[0].Pos, Fix: "check sshd_config, unless that is meant",
+					Message: fmt.Sprintf("ssh from %s to %s does not work by itself: %s", m.Name(), engine, tail.Lines(stderr.String(), 3)),
+				})
+			}
+			return nil
 		case err == nil:
 			said = strings.TrimSpace(fmt.Sprintf("status %d %s", status, tail.Lines(stderr.String(), 5)))
 		}
@@ -94,4 +109,30 @@ func (l *Lab) awaitLogin(ctx context.Context, m *machine.Machine, engine string)
 			}
 		}
 	}
+}
+
+// trustImageServers tells every client the host key that each image's own server has shown to its agent.
+func (l *Lab) trustImageServers(ctx context.Context) error {
+	var lines string
+	for _, m := range l.Machines {
+		if !m.Spec.Plan.ImageSSHD || m.ImageServer.Port == 0 { // a machine that is not required may have failed
+			continue
+		}
+		key, err := ssh.ParsePublicKey(m.ImageServer.HostKey)
+		if err != nil {
+			l.warn(topology.Problem{
+				Pos: m.Spec.Plan.Pos, Fix: "log in with -o StrictHostKeyChecking=no",
+				Message: "the lab cannot learn the host key of " + m.Name() + ", whose SSH server has none of the usual algorithms",
+			})
+			continue
+		}
+		lines += m.Spec.KnownHostsLine(m.ImageServer.Port, key)
+	}
+	return l.each(func(m *machine.Machine) error {
+		if lines == "" || !m.Spec.Plan.Role.HasLogin() {
+			return nil
+		}
+		_, err := machine.Call(ctx, m, wire.AddFile, m.Spec.KnownHosts(lines))
+		return m.UnlessDown(err)
+	})
 }

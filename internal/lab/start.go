@@ -120,6 +120,9 @@ func (l *Lab) start(ctx context.Context, fill func(context.Context, *Lab) error)
 	if err := l.prove(ctx); err != nil {
 		return err
 	}
+	if err := l.trustImageServers(ctx); err != nil {
+		return err
+	}
 	if !l.Resources.LoginsProved {
 		if err := l.awaitLogins(ctx); err != nil {
 			return err

@@ -87,14 +87,14 @@ func parseSockets(table string) (all []socket) {
 	_, rows, _ := strings.Cut(table, "\n")
 	for line := range strings.Lines(rows) {
 		if fields := strings.Fields(line); len(fields) > inode {
-			all = append(all, socket{flow{parseEndpoint(fields[local]), parseEndpoint(fields[remote])}, fields[state], fields[inode] == "0"})
+			all = append(all, socket{flow{ParseEndpoint(fields[local]), ParseEndpoint(fields[remote])}, fields[state], fields[inode] == "0"})
 		}
 	}
 	return all
 }
 
-// parseEndpoint parses an address that /proc prints as 32-bit words in native byte order.
-func parseEndpoint(text string) netip.AddrPort {
+// ParseEndpoint parses an address that /proc prints as 32-bit words in native byte order.
+func ParseEndpoint(text string) netip.AddrPort {
 	host, port, _ := strings.Cut(text, ":")
 	raw, _ := hex.DecodeString(host)
 	for word := range slices.Chunk(raw[:len(raw)/4*4], 4) {

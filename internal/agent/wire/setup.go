@@ -30,10 +30,14 @@ type SetupRequest struct {
 	// Need names programs that the image must have.
 	Need  []string
 	Files []File
+	// ClientFiles are those of the SSH client.
+	ClientFiles []File
 	// DropCapabilities are those that the agent holds and no one else may.
 	DropCapabilities []string
-	// Server is nil where nothing can log in.
+	// Server is nil where the lab runs no SSH server.
 	Server *SSHServer
+	// ImageServer puts off the user, its folders and the ClientFiles until JoinImageServer.
+	ImageServer bool
 	// DenyNamesAt, if set, is an address at which to answer that no name exists.
 	DenyNamesAt string
 	Traits      Traits
@@ -72,6 +76,9 @@ type SSHServer struct {
 	Port int
 	// OpenSSH asks for the real server.
 	OpenSSH bool
+	// Settings are the user's lines for that server, and TraitSettings those of traits.
+	Settings, TraitSettings []string
+	NoSFTP                  bool
 	// Aliases are more names for the machine's user.
 	Aliases       []string
 	HostKeySeed   []byte // of an Ed25519 key
@@ -83,9 +90,37 @@ type Identity struct {
 	User      string
 	Home      string
 	Workspace string
+	// ImageHome is the home that the image gave the user, if that was another.
+	ImageHome string
+	// ServerError says why the server did not start with the user's Settings.
+	ServerError string
+	Complaints  []Complaint
 	// Missing lists those of Need that the image lacks.
 	Missing []string
 }
+
+// A Complaint is what sshd has said of the one of the user's settings that has that index.
+type Complaint struct {
+	Setting int
+	Text    string
+}
+
+// JoinImageServer replies once the machine's own command serves SSH, and the setup is complete.
+const JoinImageServer Method[None, ImageServer] = "join-image-server"
+
+// An ImageServer is the SSH server of an image.
+type ImageServer struct {
+	Port int
+	// HostKey is in SSH's wire format. It is empty if the agent has no algorithm in common with the server.
+	HostKey  []byte
+	Identity Identity
+}
+
+// AddFile writes a file as Setup would.
+const AddFile Method[File, None] = "add-file"
+
+// AskpassVariable, in the agent's environment, has it print that variable's value and exit. ssh gets a password so.
+const AskpassVariable = "TWOMACHINE_PASSWORD"
 
 // ServeLogin carries one SSH connection, which needs no key, to any machine.
 const ServeLogin Method[None, None] = "serve-login"

@@ -12,6 +12,8 @@ type Traits struct {
 	MissingHome bool
 	// SharedHome says that other machines read the same start-up files.
 	SharedHome bool
+	// PasswordHash goes into /etc/shadow, and Sudo is the user's rule in sudoers.
+	PasswordHash, Sudo string
 	// Shell is a program to make the login shell.
 	Shell string
 	// HidePrograms moves the machine's programs to a folder that only a login shell searches.

@@ -33,6 +33,9 @@ func (p *Provisioner) HostKit(ctx context.Context, m *topology.Machine) (kit *Ki
 	if m.OpenSSH {
 		need = []string{"sshd"}
 	}
+	if m.Has(topology.Sudo) || m.Has(topology.SudoPassword) {
+		need = append(need, "sudo")
+	}
 	if !p.hostProgramsRun() {
 		for _, name := range names {
 			need = append(need, filepath.Base(name))
@@ -47,11 +50,11 @@ func (p *Provisioner) HostKit(ctx context.Context, m *topology.Machine) (kit *Ki
 	default:
 		fallback = "sh"
 	}
-	if len(names) == 0 && fallback == "" && !m.OpenSSH {
+	if len(names) == 0 && fallback == "" && len(need) == 0 {
 		return nil, nil, nil
 	}
-	family := digest(append(names, fallback, fmt.Sprint(m.OpenSSH))...)
-	files, err := p.hostKits.get(ctx, family, func() (*hostfs.Kit, error) { return gather(names, fallback, m.OpenSSH) })
+	family := digest(append(names, fallback, fmt.Sprint(need))...)
+	files, err := p.hostKits.get(ctx, family, func() (*hostfs.Kit, error) { return gather(names, fallback, need) })
 	if err != nil {
 		return nil, nil, locateErrors(err, m.Programs)
 	}
@@ -72,7 +75,7 @@ type programErrors map[string]error
 
 func (programErrors) Error() string { return "programs are missing" }
 
-func gather(names []string, fallback string, server bool) (*hostfs.Kit, error) {
+func gather(names []string, fallback string, need []string) (*hostfs.Kit, error) {
 	kit := hostfs.NewKit()
 	kit.Reserve(names)
 	failed := programErrors{}
@@ -88,8 +91,11 @@ func gather(names []string, fallback string, server bool) (*hostfs.Kit, error) {
 	if fallback != "" {
 		errs = append(errs, kit.AddFallbacks(fallback == "ssh"))
 	}
-	if server {
+	if slices.Contains(need, "sshd") {
 		errs = append(errs, kit.AddServer())
+	}
+	if slices.Contains(need, "sudo") {
+		errs = append(errs, kit.AddSudo())
 	}
 	for _, err := range errs {
 		// A program that the host lacks is not an error here, since the image may have its own.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/lab/container"
+	"github.com/twomachine/twomachine/internal/lab/spec"
 	"github.com/twomachine/twomachine/topology"
 )
 
@@ -37,8 +38,15 @@ func (m *Machine) Launch(ctx context.Context) error {
 	return m.runHooks(ctx, "post_start", m.Spec.Command.PostStart)
 }
 
-// AwaitHealth returns once the machine's health check has passed, or at once if it has none.
+// AwaitHealth returns once the machine's health check has passed, and its image's SSH server answers, as far as it has either.
 func (m *Machine) AwaitHealth(ctx context.Context) error {
+	if err := m.awaitHealthCheck(ctx); err != nil {
+		return err
+	}
+	return m.joinImageServer(ctx)
+}
+
+func (m *Machine) awaitHealthCheck(ctx context.Context) error {
 	c := &m.Spec.Command
 	h := c.Health
 	if h == nil {
@@ -97,7 +105,8 @@ func (m *Machine) exitError(status int, why, log string) error {
 	}
 	var advice string
 	if server := m.Spec.Setup.Server; server != nil && server.Port == 22 && strings.Contains(strings.ToLower(log), "address already in use") {
-		advice = "\nif it wants port 22, which the lab's SSH server has, list that port under ports: the lab's then takes another"
+		advice = "\nif it wants port 22, which the lab's SSH server has, list that port under ports: the lab's then takes another; " +
+			spec.UseImageSSHD
 	}
 	return m.lab.Leaks.Mask(fmt.Errorf("the command of %s exited with status %d%s%s%s", m.Name(), status, why, container.LastLines(log),
 		advice))

@@ -44,10 +44,11 @@ type Lab struct {
 // A Machine is one container of a lab. It is safe for concurrent use.
 type Machine struct {
 	Spec *spec.Machine
-	// These are set by Create.
-	Identity wire.Identity
-	Addr     netip.Addr
-	Ports    map[topology.Port]netip.AddrPort
+	// These are set as the machine starts.
+	Identity    wire.Identity
+	ImageServer wire.ImageServer
+	Addr        netip.Addr
+	Ports       map[topology.Port]netip.AddrPort
 
 	lab       *Lab
 	init      initProcess
@@ -107,6 +108,9 @@ func (m *Machine) Create(ctx context.Context) error {
 			Pos: m.Spec.Plan.Pos, Fix: "give the machine an image that has it or, on a Linux host of the daemon's architecture, install it",
 			Message: fmt.Sprintf("the image of %s lacks %s, and this host has none to lend", m.Name(), strings.Join(missing, ", ")),
 		})
+	}
+	if err := m.checkServer(); err != nil {
+		return err
 	}
 	return m.lab.Containers.UnlessLate(ctx, m.Name(), m.findAddresses(ctx))
 }

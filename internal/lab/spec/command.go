@@ -23,6 +23,7 @@ func (r *resolver) command(m *Machine) topology.Command {
 	// The CMD of a plain image is usually a shell or an interpreter, which has nothing to do.
 	// So a machine with a role runs it only if something shows that it is meant to.
 	wanted := m.Plan.Role == topology.Service || c.PID1 || c.Entrypoint != nil || c.Args != nil || len(image.Entrypoint) > 0 || c.Health != nil
+	wanted = wanted || m.Plan.ImageSSHD
 	if c.Entrypoint == nil {
 		c.Entrypoint = image.Entrypoint
 		if c.Args == nil {

@@ -80,7 +80,13 @@ func (d disk) foreignTargets() (targets []string) {
 // requiredWrites lists the files that a lab must be able to write on a machine.
 func requiredWrites(m *topology.Machine, links []wire.Link) (paths []string) {
 	if m.Role.HasLogin() {
-		paths = []string{"/etc/passwd", "/etc/group", sshConfigPath, knownHostsPath, identityPath}
+		paths = append(clientPaths(m), "/etc/passwd", "/etc/group")
+	}
+	if m.Has(topology.PasswordLogin) || m.Has(topology.SudoPassword) {
+		paths = append(paths, "/etc/shadow")
+	}
+	if m.Has(topology.Sudo) || m.Has(topology.SudoPassword) {
+		paths = append(paths, "/etc/sudoers")
 	}
 	for _, link := range links {
 		if link.Replace {

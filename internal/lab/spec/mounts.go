@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -68,7 +69,10 @@ func (r *resolver) notSearched(m *Machine) []string {
 }
 
 func (m *Machine) overwrites() []string {
-	paths := requiredWrites(m.Plan, m.ingredients.Links)
+	paths := append(requiredWrites(m.Plan, m.ingredients.Links), "/etc/shadow", "/etc/localtime", "/etc/ssh/sshrc")
+	for _, name := range []string{".bashrc", ".bash_profile", ".bash_login", ".profile", ".cshrc", ".login", ".zshenv"} {
+		paths = append(paths, path.Join("/", m.Plan.Home, name)) // traits add to these
+	}
 	for _, f := range m.ingredients.Files {
 		paths = append(paths, f.Path)
 	}

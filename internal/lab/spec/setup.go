@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -12,14 +13,23 @@ import (
 )
 
 // addSetup decides what the agent does to make the container into the machine.
-func (r *resolver) addSetup(m *Machine, keys *keys, clientFiles []wire.File) {
+func (r *resolver) addSetup(m *Machine, keys *keys, random io.Reader) error {
 	p := m.Plan
 	m.Setup = wire.SetupRequest{
 		User: cmp.Or(p.User, m.Command.User), UID: p.UID, Login: p.Role.HasLogin(),
 		Home: p.Home, Workspace: cmp.Or(p.Workspace, m.Command.Dir), Private: p.Private,
 		Groups: p.Container.GroupAdd, Env: m.Setup.Env, Links: m.ingredients.Links, Need: m.ingredients.Need,
 		Foreign: diskOf(r.plan, p).foreignTargets(), InMemory: m.inMemory(m.Container.Settings.IPC), DropCapabilities: m.agentOnlyCapabilities(),
-		Server: r.sshServer(m, keys), Traits: r.traitsForAgent(m), Watch: m.watch(),
+		Server: r.sshServer(m, keys), Traits: r.traitsForAgent(m), Watch: m.watch(), ImageServer: p.ImageSSHD,
+	}
+	if err := m.addAccess(random); err != nil {
+		return err
+	}
+	if p.ImageSSHD && len(m.Command.Args) == 0 {
+		return topology.Problems{{
+			Pos: p.Pos, Message: p.Name + " has sshd: image, but neither it nor its image has a command",
+			Fix: "give it a command that runs its SSH server, or use sshd: openssh",
+		}}
 	}
 	for _, f := range m.ingredients.Files {
 		f.Data = []byte(r.Addresses.Moves.Text(string(f.Data)))
@@ -29,7 +39,7 @@ func (r *resolver) addSetup(m *Machine, keys *keys, clientFiles []wire.File) {
 		r.makeCommandProcess1(m)
 	}
 	if p.Role.HasLogin() {
-		m.Setup.Files = append(m.Setup.Files, clientFiles...)
+		m.Setup.ClientFiles = r.clientFiles(m, keys)
 		if r.isInternal(m) {
 			m.Setup.DenyNamesAt = localResolver
 		}
@@ -40,6 +50,7 @@ func (r *resolver) addSetup(m *Machine, keys *keys, clientFiles []wire.File) {
 	for _, name := range p.Traits {
 		m.TraitChecks = append(m.TraitChecks, m.CheckFor(name))
 	}
+	return nil
 }
 
 // makeCommandProcess1 has the daemon start the machine's own command. The agent then joins the container afterwards.

@@ -11,6 +11,7 @@ import (
 	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/host/docker"
 	"github.com/twomachine/twomachine/internal/host/owner"
+	"github.com/twomachine/twomachine/internal/lab/trait"
 	"github.com/twomachine/twomachine/stub"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -98,6 +99,8 @@ type Machine struct {
 	// Watched maps each path that the machine must not look up to the machine that it is private to.
 	Watched     map[string]string
 	TraitChecks []TraitCheck
+	// Access is how the lab's own logins reach the machine.
+	Access trait.Access
 
 	ingredients Ingredients
 	mounts      []topology.Mount
@@ -145,9 +148,10 @@ func Resolve(t *topology.Topology, in Inputs, secrets Secrets) (*Lab, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making the lab's SSH keys: %w", err)
 	}
-	clientFiles := r.clientFiles(keys)
 	for _, m := range r.lab.Machines {
-		r.addSetup(m, keys, clientFiles)
+		if err := r.addSetup(m, keys, secrets.Random); err != nil {
+			return nil, err
+		}
 	}
 	return r.lab, nil
 }

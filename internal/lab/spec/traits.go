@@ -85,7 +85,7 @@ func (r *resolver) homeMounts(m *Machine) []topology.Mount {
 func (m *Machine) CheckFor(name topology.Trait) TraitCheck {
 	plan := *m.Plan
 	plan.Traits = []topology.Trait{name}
-	checked := trait.Machine{Name: plan.Name, IsEngine: plan.Role == topology.Engine}
+	checked := trait.Machine{Name: plan.Name, IsEngine: plan.Role == topology.Engine, Access: m.Access}
 	for _, link := range plan.Symlinks() {
 		if link != path.Clean(plan.Home) || m.effects().Home != trait.MissingHome {
 			checked.Symlinks = append(checked.Symlinks, link)

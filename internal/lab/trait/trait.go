@@ -20,6 +20,7 @@ type Trait struct {
 	// EngineOnly is true if it shows only in a login.
 	EngineOnly bool
 	Effects
+	ServerEffects
 	// Check returns a line of shell that exits 0 if the trait holds on the machine.
 	// The line may use nothing but a shell and ssh.
 	Check func(Machine) string
@@ -64,7 +65,7 @@ const (
 	timezone = "Australia/Adelaide"
 )
 
-// All lists the traits, in the order in which they are shown.
+// All lists the traits that explore always tries, in the order in which they are shown.
 var All = []Trait{
 	{Name: "spaced-paths", Effects: Effects{PathSuffix: " with spaces"}, Check: line(matches(`$HOME$PWD`, `*' '*`))},
 	{Name: "symlinked-paths", Effects: Effects{Symlinks: true}, Check: checkSymlinks},
@@ -117,11 +118,12 @@ var All = []Trait{
 
 // Named returns the trait of that name, and whether there is one.
 func Named[S ~string](name S) (Trait, bool) {
-	i := slices.IndexFunc(All, func(t Trait) bool { return t.Name == string(name) })
-	if i < 0 {
-		return Trait{}, false
+	for _, t := range Every() {
+		if t.Name == string(name) {
+			return t, true
+		}
 	}
-	return All[i], true
+	return Trait{}, false
 }
 
 // ConflictsWith reports whether no machine can have both traits.
@@ -136,11 +138,16 @@ func (e Effects) ChangesPaths() bool { return e.PathSuffix != "" || e.Symlinks }
 type Machine struct {
 	Name     string
 	IsEngine bool
+	Access   Access
 	// Symlinks are the folders that should be links, and Programs the names of those that the lab has installed.
 	Symlinks, Programs []string
 }
 
-func (m Machine) login() string { return "ssh -o BatchMode=yes " + shell.Quote(m.Name) + " " }
+// login returns the beginning of a line that logs in to the machine.
+func (m Machine) login() string {
+	env, args := m.Access.Login(m.Name)
+	return strings.Join(append(slices.Clip(env), shell.Join(args)), " ") + " "
+}
 
 func line(text string) func(Machine) string { return func(Machine) string { return text } }
 
@@ -153,7 +160,7 @@ func matches(text, pattern string) string {
 func prints(command, pattern string) func(Machine) string {
 	return func(m Machine) string {
 		check := matches("$("+command+")", pattern)
-		if m.IsEngine {
+		if m.IsEngine && !m.Access.NoShell {
 			check += "; " + matches("$("+m.login()+shell.Quote("sh -c "+shell.Quote(command))+")", pattern)
 		}
 		return check

@@ -114,6 +114,9 @@ func describeMachine(t *topology.Topology, m *topology.Machine) machine {
 	if m.Role == topology.Engine {
 		d.SSHD = map[bool]string{false: "builtin", true: "openssh"}[m.OpenSSH]
 	}
+	if m.ImageSSHD {
+		d.SSHD = "image"
+	}
 	d.Script = cmp.Or(m.Script.Origin.File, textfile.Display(m.Script.File))
 	if t.Layout != topology.Same {
 		d.Private = list(m.PrivatePaths())

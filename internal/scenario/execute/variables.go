@@ -41,6 +41,9 @@ func (v *Variables) setFromLab(t *topology.Topology, lab *machines.Lab) {
 		for i, value := range []string{m.Home(), m.Workspace(), m.User(), addr} {
 			v.Values[plan.VarPrefix()+syntax.MachineVariables[i]] = value
 		}
+		if m.Password() != "" {
+			v.Values[plan.VarPrefix()+syntax.PasswordVariable] = m.Password()
+		}
 	}
 	if t.Model() != nil {
 		v.Values["model_url"] = lab.Model().URL()

@@ -33,21 +33,23 @@ type variant struct {
 // An Exploration is the variants of one scenario.
 type Exploration struct {
 	control, plain *variant
+	// names are the traits that are tried.
+	names []topology.Trait
 	// traits has one variant for each trait and role, ordered by trait.
 	traits []*variant
 }
 
-// Load checks the scenario and makes its variants. The caller closes the result.
-func Load(ctx context.Context, file string, opts compose.Options) (*Exploration, error) {
+// Load checks the scenario and makes its variants, with the given traits. The caller closes the result.
+func Load(ctx context.Context, file string, opts compose.Options, traits []topology.Trait) (*Exploration, error) {
 	base, err := verbs.Load(ctx, file, opts)
 	if err != nil {
 		return nil, err
 	}
-	e := &Exploration{plain: &variant{name: "default", scenario: base}}
+	e := &Exploration{names: traits, plain: &variant{name: "default", scenario: base}}
 	same := opts
 	same.Layout = topology.Same
 	e.control = load(ctx, file, same, "control", "--layout", "same")
-	for _, trait := range topology.Traits() {
+	for _, trait := range traits {
 		for _, role := range roles {
 			e.traits = append(e.traits, loadTrait(ctx, file, opts, base.Topology, role, trait))
 		}

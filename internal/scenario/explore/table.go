@@ -8,7 +8,6 @@ import (
 
 	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/text/shell"
-	"github.com/twomachine/twomachine/topology"
 )
 
 func (v *variant) failed() bool { return v.result.Outcome == events.Failed }
@@ -32,7 +31,7 @@ func (e *Exploration) Table(flags []string) string {
 	b.WriteString(strings.TrimSuffix(s.File+": "+s.Title, ": ") + "\n\n")
 	w := tabwriter.NewWriter(&b, 0, 0, 3, ' ', 0)
 	fmt.Fprintf(w, "  control\t%s\n  default\t%s\n\n  trait\ton the engine\ton the surface\n", e.control.cell(), e.plain.cell())
-	for i, trait := range topology.Traits() {
+	for i, trait := range e.names {
 		fmt.Fprintf(w, "  %s\t%s\t%s\n", trait, e.traits[2*i].cell(), e.traits[2*i+1].cell())
 	}
 	_ = w.Flush() // a Builder takes everything

@@ -30,6 +30,9 @@ type Scope struct {
 // MachineVariables are the suffixes of the variables that the lab sets for each machine.
 var MachineVariables = []string{"_home", "_workspace", "_user", "_addr"}
 
+// PasswordVariable is the suffix of one more, which only a machine with a password has.
+const PasswordVariable = "_password"
+
 func newScope(t *topology.Topology) Scope {
 	s := Scope{
 		Topology: t, Variables: map[string]bool{}, Environment: map[string]bool{}, Exported: map[string]bool{},
@@ -44,6 +47,9 @@ func newScope(t *topology.Topology) Scope {
 		}
 		for _, suffix := range MachineVariables {
 			s.Variables[m.VarPrefix()+suffix] = true
+		}
+		if m.Has(topology.PasswordLogin) || m.Has(topology.SudoPassword) {
+			s.Variables[m.VarPrefix()+PasswordVariable] = true
 		}
 		for _, pair := range slices.Concat(m.Env, m.Credentials, ProviderVariables) {
 			name, _, _ := strings.Cut(pair, "=")

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -123,6 +124,10 @@ func (e entry) copy(tw *tar.Writer, h *tar.Header) error {
 	h.Typeflag, h.Size, h.Mode, h.ModTime = tar.TypeReg, info.Size(), 0o644, info.ModTime().Truncate(time.Second)
 	if info.Mode()&0o111 != 0 {
 		h.Mode = 0o755
+	}
+	// The copy belongs to root, so it keeps that bit only if the host's file does too.
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Uid == 0 && info.Mode()&os.ModeSetuid != 0 {
+		h.Mode |= unix.S_ISUID
 	}
 	if err := tw.WriteHeader(h); err != nil {
 		return err

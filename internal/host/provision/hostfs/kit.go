@@ -108,6 +108,9 @@ func (k *Kit) AddProgram(name string) error {
 	}
 	k.noteInterpreterShim(name, file)
 	base := filepath.Base(name)
+	if base == "sudo" {
+		k.addPAM(wire.Link{Replace: true})
+	}
 	if err := k.addCommand(base, file, wire.Link{Path: "/usr/local/bin/" + base, Replace: true, Command: true}); err != nil {
 		return err
 	}
