@@ -117,6 +117,7 @@ func (i *isolation) randomRounds(seed uint64, rounds int) (difference string, re
 }
 
 func TestALabSeesNoTraceOfTheLast(t *testing.T) {
+	t.Parallel()
 	i := newIsolation(t)
 	for _, name := range i.changes {
 		did := i.traces(i.lab.Machine("engine"), true, "leave", "1", name)
@@ -139,8 +140,6 @@ func TestALabSeesNoTraceOfTheLast(t *testing.T) {
 		t.Errorf("%d of %d labs were restored in place\n%s", restored, rounds, difference)
 	}
 	t.Logf("seed %d: %d of %d labs were restored in place", seed, restored, rounds)
-	must(t, i.lab.Close())
-	closes(t, i.daemon)
 }
 
 func TestWithoutTheProofALabSeesTraces(t *testing.T) {
@@ -263,6 +262,30 @@ volumes: {data: {}}
 	}
 	_, err := os.Stat(dir + "/host/x/kept")
 	must(t, err)
+}
+
+func TestABootSparesABindThatCoversATmpfs(t *testing.T) {
+	t.Parallel()
+	engine := start(t, plan(t, `
+services: {engine: {build: ., tmpfs: [/run], volumes: [./host:/var/run]}}
+-- Dockerfile --
+FROM BUSYBOX
+RUN mkdir -p /run /var && ln -s /run /var/run
+-- host/kept --
+`)).Machine("engine")
+	must(t, errors.Join(engine.Crash(t.Context()), engine.Boot(t.Context())))
+	prints(t, engine, "ls /run", "kept")
+}
+
+func TestAContainerWaitsWhileAnotherHasItsPlace(t *testing.T) {
+	t.Parallel()
+	daemon, base, other := reusing(t), plan(t, pair), plan(t, strings.Replace(pair, "engine: {}", "engine: {image: BUSYBOX}", 1))
+	for i, plan := range []*topology.Topology{base, other, base, other, base} {
+		lab := startOn(t, daemon, plan)
+		if must(t, lab.Close()); i > 1 && len(lab.Replaced()) > 0 {
+			t.Errorf("lab %d: %q", i, lab.Replaced())
+		}
+	}
 }
 
 func TestTraitsAreRestoredInPlace(t *testing.T) {

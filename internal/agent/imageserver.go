@@ -80,7 +80,8 @@ func tryServer(ctx context.Context, at netip.AddrPort, found chan<- wire.ImageSe
 		},
 		// The order is that of OpenSSH's client, so that a library which does not look in known_hosts first gets the same key.
 		HostKeyAlgorithms: []string{
-			ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA,
+			ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256,
+			ssh.KeyAlgoRSA,
 		},
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
 			server.HostKey = key.Marshal()

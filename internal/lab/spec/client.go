@@ -26,7 +26,8 @@ func inHomeSSH(m *topology.Machine, name string) string { return path.Join(m.Hom
 // clientPaths lists the files that clientFiles gives a machine.
 func clientPaths(m *topology.Machine) []string {
 	if m.Has(topology.HomeKeys) {
-		return []string{sshConfigPath, inHomeSSH(m, "id_ed25519"), inHomeSSH(m, "id_ed25519.pub"), inHomeSSH(m, "known_hosts"), inHomeSSH(m, "config")}
+		return []string{sshConfigPath, inHomeSSH(m, "id_ed25519"), inHomeSSH(m, "id_ed25519.pub"), inHomeSSH(m, "known_hosts"),
+			inHomeSSH(m, "config")}
 	}
 	return []string{sshConfigPath, knownHostsPath, identityPath, identityPath + ".pub"}
 }

@@ -111,7 +111,8 @@ func (m *Machine) addAccess(random io.Reader) error {
 	}
 	password := "pw" + hex.EncodeToString(randomBytes(random, 6))
 	// ssh runs the program that SSH_ASKPASS names if it has no terminal. Before version 8.4 it also wants a DISPLAY.
-	m.Access.Askpass = []string{"SSH_ASKPASS=" + wire.AgentPath, "SSH_ASKPASS_REQUIRE=force", "DISPLAY=none", wire.AskpassVariable + "=" + password}
+	m.Access.Askpass = []string{"SSH_ASKPASS=" + wire.AgentPath, "SSH_ASKPASS_REQUIRE=force", "DISPLAY=none",
+		wire.AskpassVariable + "=" + password}
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), bcrypt.MinCost)
 	m.Access.Password, m.Setup.Traits.PasswordHash = password, string(hash)
 	return err
