@@ -39,6 +39,12 @@ func (pl *planner) setServer(s *service, m *topology.Machine, all settings) {
 	}
 	if !m.ImageSSHD {
 		warnOfUnreadSettings(s, m)
+		return
+	}
+	for i, f := range m.Files {
+		if path.Clean(f.Target) == "/etc/ssh" { // a copy of a bind, in which sshd refuses host keys that others can read
+			m.Files[i].Mode = 0o600
+		}
 	}
 }
 
@@ -55,20 +61,20 @@ func mergeLines(own, shared []topology.SSHDLine) []topology.SSHDLine {
 // warnOfUnreadSettings names each mount and config that holds settings for an SSH server.
 func warnOfUnreadSettings(s *service, m *topology.Machine) {
 	const stock = "/etc/ssh/sshd_config"
-	check := func(target string, pos topology.Pos) {
+	check := func(source, target string, pos topology.Pos) {
+		if _, err := os.Stat(filepath.Join(source, "sshd_config")); filepath.IsAbs(source) && err == nil {
+			target = path.Join(target, "sshd_config")
+		}
 		if target = path.Clean(target); target == stock || strings.HasPrefix(target+"/", stock+".d/") {
 			s.warn(pos, "give the lines under x-twomachine: {sshd_config: [...]}, or set sshd: image if they are for the image's own server",
 				"the lab's SSH server on %s does not read %s", s.name, target)
 		}
 	}
 	for _, mount := range m.Mounts {
-		check(mount.Target, mount.Pos)
-		if _, err := os.Stat(filepath.Join(mount.Source, "sshd_config")); mount.Kind == topology.BindMount && err == nil {
-			check(path.Join(mount.Target, "sshd_config"), mount.Pos)
-		}
+		check(mount.Source, mount.Target, mount.Pos)
 	}
 	for _, f := range m.Files {
-		check(f.Target, f.Pos)
+		check(f.Source, f.Target, f.Pos)
 	}
 }
 

@@ -134,6 +134,7 @@ func (p *Parser) addTrait(item string, at topology.Pos) {
 		for _, problem := range refused {
 			p.Report(problem.Pos, problem.Fix, "%s", problem.Message)
 		}
+		p.Scope.addPasswords()
 	}
 }
 

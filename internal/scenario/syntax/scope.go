@@ -48,9 +48,6 @@ func newScope(t *topology.Topology) Scope {
 		for _, suffix := range MachineVariables {
 			s.Variables[m.VarPrefix()+suffix] = true
 		}
-		if m.Has(topology.PasswordLogin) || m.Has(topology.SudoPassword) {
-			s.Variables[m.VarPrefix()+PasswordVariable] = true
-		}
 		for _, pair := range slices.Concat(m.Env, m.Credentials, ProviderVariables) {
 			name, _, _ := strings.Cut(pair, "=")
 			s.Environment[name] = true
@@ -60,7 +57,18 @@ func newScope(t *topology.Topology) Scope {
 		s.Variables["model_url"] = true
 	}
 	s.given = slices.Concat(slices.Sorted(maps.Keys(s.Variables)), slices.Sorted(maps.Keys(s.Environment)))
+	s.addPasswords()
 	return s
+}
+
+// addPasswords adds the variable of each machine that has been given a password since the last call.
+func (s *Scope) addPasswords() {
+	for _, m := range s.Topology.Machines {
+		name := m.VarPrefix() + PasswordVariable
+		if !s.Variables[name] && (m.Has(topology.PasswordLogin) || m.Has(topology.SudoPassword)) {
+			s.Variables[name], s.given = true, append(s.given, name)
+		}
+	}
 }
 
 // forProbe returns a scope in which one line can be parsed and then forgotten. It copies only the given names.
