@@ -112,3 +112,38 @@ func TestAProvidersKeyCanBeASecretWithNoModel(t *testing.T) {
 	labtest.Must(t, err)
 	labtest.Must(t, s.Close())
 }
+
+func TestWhatCouldBeMeantPassesWithAWarning(t *testing.T) {
+	t.Parallel()
+	result, out := transcript(t, `Programs: curl
+env SUB=
+surface$ touch a; mkdir d
+copy surface:a surface:d/$SUB
+exists surface:d/$SUB
+stdout -re "^$SUB"
+capture PREFIX
+same surface:d/$PREFIX surface:d
+engine$ curl -s -w '%{http_code}' $OPENAI_BASE_URL/messages -H 'X-Api-Key: wrong' -d '{"messages": [{"content": "hello"}]}'
+stdout 401
+model refused 1
+! model saw hello
+`, scenarios.Options{})
+	labtest.Contains(t, out, "s.txtar:4: $SUB is empty", "s.txtar:5: $SUB", "s.txtar:6: $SUB", "s.txtar:8: $PREFIX", "s.txtar:12: the text")
+	if result.Outcome != scenarios.Passed {
+		t.Error(out)
+	}
+}
+
+func TestAJobThatMayNotHaveRunIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	result, out := transcript(t, `start j surface$ sh nosuch.sh
+start k surface$ cd nodir && ./server
+start l surface$ nosuch | tee log
+start m surface$ false
+eventually ! running surface
+`+alone, scenarios.Options{})
+	labtest.Contains(t, out, "s.txtar:1: the job j ended", "s.txtar:2: the job k ended", "the program nosuch was not found")
+	if result.Outcome != scenarios.Passed || strings.Contains(out, "the job m ended") {
+		t.Error(out)
+	}
+}
