@@ -164,7 +164,11 @@ func (r *run) explainFailure(ctx context.Context, l shellLine, res *result, obs 
 	case obs.Broken:
 		res.whyNotRun = "a program " + launchFailures[res.status]
 	default:
-		res.whyNotRun = shellComplaint(l.line, res.messages(l.source))
+		messages := res.messages(l.source)
+		res.whyNotRun = shellComplaint(l.line, messages)
+		if res.status != 0 {
+			obs.Saw += homeKeysHint(r.Scenario.Topology, l.machine, messages)
+		}
 	}
 	return obs
 }

@@ -16,7 +16,7 @@ func TestPromisedSteps(t *testing.T) {
 		}
 	}
 	add("header", syntax.HeaderNames...)
-	add("variable", "$model_url")
+	add("variable", "$model_url", "$M"+syntax.PasswordVariable)
 	for _, suffix := range syntax.MachineVariables {
 		add("variable", "$M"+suffix)
 	}

@@ -57,6 +57,7 @@ func Reference() string {
 		}
 		b.WriteString("\n")
 	}
-	b.WriteString("Variables: $M_home, $M_workspace, $M_user and $M_addr for each machine M, and $model_url.\n")
+	b.WriteString("Variables: $M_home, $M_workspace, $M_user and $M_addr for each machine M, " +
+		"$M_password under a password trait, and $model_url.\n")
 	return b.String()
 }
