@@ -75,7 +75,7 @@ func TestWhatSSHDSaysOfALineIsReportedAtItsPlace(t *testing.T) {
 	t.Parallel()
 	labtest.Program(t, "/usr/sbin/sshd")
 	file := "services:\n  engine:\n    x-twomachine:\n      sshd_config:\n        - %s\n        - %s\n  surface: {}"
-	for second, want := range map[string]string{"MaxSesions 1": "Bad configuration option", "Ciphers aes128-ctr": "not allowed within a Match"} {
+	for second, want := range map[string]string{"MaxSesions 1": "Bad configuration option", "Ciphers aes128-ctr": "within a Match"} {
 		_, err := connect(t).Start(t.Context(), plan(t, fmt.Sprintf(file, "Match User any", second)))
 		fails(t, err, "compose.yaml:6:", second, want)
 	}

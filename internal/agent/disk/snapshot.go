@@ -94,14 +94,14 @@ func Take(mounts []Mount, save []string, maxFiles int) (*Snapshot, error) {
 		}
 		l.inMemory, l.save[m.Path] = m.Type == "tmpfs", true
 		root, err := l.list(unix.AT_FDCWD, m.Path, m.Path)
-		if errors.Is(err, unix.ENOENT) { // a later mount hides it
-			continue
-		} else if errors.Is(err, ErrTooLarge) && (m.Path != "/" || len(s.Mounts) > 0) {
+		switch {
+		case err == nil:
+			s.Mounts = append(s.Mounts, root)
+		case errors.Is(err, ErrTooLarge) && (m.Path != "/" || len(s.Mounts) > 0):
 			return nil, fmt.Errorf("with its volumes, it has more than %d files", maxFiles)
-		} else if err != nil {
+		case !errors.Is(err, unix.ENOENT): // as for one that a later mount hides
 			return nil, err
 		}
-		s.Mounts = append(s.Mounts, root)
 	}
 	awaitNextTick(time.Unix(0, l.newest))
 	return s, nil

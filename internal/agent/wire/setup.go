@@ -121,7 +121,7 @@ type ImageServer struct {
 // AddFile writes a file as Setup would.
 const AddFile Method[File, None] = "add-file"
 
-// AskpassVariable, in the agent's environment, has it print that variable's value and exit. ssh gets a password so.
+// AskpassVariable makes the agent print that variable's value and exit, which is how ssh is given a password.
 const AskpassVariable = "TWOMACHINE_PASSWORD"
 
 // ServeLogin carries one SSH connection, which needs no key, to any machine.
