@@ -167,7 +167,7 @@ func (r *run) explainFailure(ctx context.Context, l shellLine, res *result, obs 
 		messages := res.messages(l.source)
 		res.whyNotRun = shellComplaint(l.line, messages)
 		if res.status != 0 {
-			obs.Saw += homeKeysHint(r.Scenario.Topology, l.machine, messages)
+			obs.Saw += homeKeysHint(r.Scenario.Topology, l, messages)
 		}
 	}
 	return obs

@@ -2,25 +2,31 @@ package verbs
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/twomachine/twomachine/topology"
 )
 
-// looksInHome matches what paramiko, AsyncSSH, Go's client, Node's ssh2 and ssh -F say when ~/.ssh has no key or no known hosts.
-var looksInHome = regexp.MustCompile(`not found in known_hosts|No authentication methods available|Host key is not trusted|` +
-	`knownhosts: key is unknown|ssh: unable to authenticate|` +
-	`\.ssh/(known_hosts|id_\w+)'?:? .*[Nn]o such file|[Nn]o such file.*\.ssh/(known_hosts|id_)|` +
-	`All configured authentication methods failed|Permission denied \(publickey|Host key verification failed`)
+var (
+	// libraryFailure matches what paramiko, AsyncSSH, Go's client and Node's ssh2 say when ~/.ssh has no key or no known hosts.
+	libraryFailure = regexp.MustCompile(`not found in known_hosts|No authentication methods available|Host key is not trusted|` +
+		`knownhosts: key is unknown|ssh: unable to authenticate|All configured authentication methods failed|` +
+		`\.ssh/(known_hosts|id_\w+).*[Nn]o such file|[Nn]o such file.*\.ssh/(known_hosts|id_)`)
+	namesKey = regexp.MustCompile(`\s-i\s|IdentityFile`)
+)
 
 // homeKeysHint returns advice for a command that has failed as one does which looks for its SSH key in the home, or "".
-func homeKeysHint(t *topology.Topology, machine, output string) string {
+func homeKeysHint(t *topology.Topology, l shellLine, output string) string {
+	fits := libraryFailure.MatchString(output)
 	for _, m := range t.Machines {
-		if m.Has(topology.UnknownHostKey) || m.Has(topology.ChangedHostKey) || m.ImageSSHD { // which explain it better
-			return ""
+		if m.Has(topology.UnknownHostKey) || m.Has(topology.ChangedHostKey) || m.Has(topology.PasswordLogin) || m.ImageSSHD {
+			return "" // each of these is the likelier cause
 		}
+		// This is what ssh -F says, since it does not read the settings that name the key.
+		fits = fits || strings.Contains(output, m.User+"@"+m.Name+": Permission denied (publickey") && m.Role == topology.Engine
 	}
-	if m := t.Machine(machine); !m.Role.HasLogin() || m.Has(topology.HomeKeys) || !looksInHome.MatchString(output) {
+	if m := t.Machine(l.machine); !fits || !m.Role.HasLogin() || m.Has(topology.HomeKeys) || l.root || namesKey.MatchString(l.line) {
 		return ""
 	}
-	return "; the lab's SSH key and known hosts are in /etc/ssh, so if the program looks in ~/.ssh, add Traits: " + machine + "=home-keys"
+	return "; the lab's SSH key and known hosts are in /etc/ssh, so if the program looks in ~/.ssh, add Traits: " + l.machine + "=home-keys"
 }
