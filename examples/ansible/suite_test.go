@@ -9,7 +9,7 @@ import (
 	"github.com/twomachine/twomachine/scenarios/scenariotest"
 )
 
-// Only the nightly run starts the labs, because their image takes a minute to make.
+// Only the nightly run starts the labs, because their image takes minutes to make.
 func TestScenarios(t *testing.T) {
 	files, err := scenarios.Find(".")
 	labtest.Must(t, err)

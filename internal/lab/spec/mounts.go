@@ -75,6 +75,7 @@ func (r *resolver) notSearched(m *Machine) []string {
 
 func (m *Machine) overwrites() []string {
 	paths := append(requiredWrites(m.Plan, m.ingredients.Links), "/etc/shadow", "/etc/localtime", "/etc/ssh/sshrc")
+	paths = append(paths, "/var/log/lastlog", "/var/log/wtmp", "/var/log/btmp") // OpenSSH's server records logins there
 	for _, name := range []string{".bashrc", ".bash_profile", ".bash_login", ".profile", ".cshrc", ".login", ".zshenv"} {
 		paths = append(paths, path.Join("/", m.Plan.Home, name)) // traits add to these
 	}

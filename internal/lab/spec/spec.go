@@ -85,7 +85,7 @@ type Machine struct {
 	Attachments []topology.Attachment
 	// NotSearched lists the folders that the search for leaks leaves out.
 	NotSearched []string
-	// Overwrites lists the paths at which setting the machine up may replace a file of its image.
+	// Overwrites lists the paths at which setting the machine up, or a login, may change a file of its image.
 	Overwrites []string
 
 	// The rest is set by [Resolve] alone.
