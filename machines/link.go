@@ -10,7 +10,7 @@ import (
 // A Link is all that passes between two machines, on any network and in any
 // protocol. Each fault applies to both directions, to no other pair, and is in
 // force when its method returns. Stall, Drop and Refuse replace each other, and
-// the rest combine.
+// the rest combine. [Link.OneWay] gives faults that apply to one direction.
 //
 // Where the daemon's kernel cannot apply a fault, the error matches
 // [ErrUnavailable]. A Link is safe for concurrent use.
@@ -29,10 +29,10 @@ func (l *Lab) Link(ctx context.Context, a, b string) (*Link, error) {
 }
 
 // Stall holds every packet, and loses none. They go on when the stall ends.
-func (k *Link) Stall(ctx context.Context) error { return k.link.Stall(ctx) }
+func (k *Link) Stall(ctx context.Context) error { return k.link.BothWays().Stall(ctx) }
 
 // Drop loses every packet, silently.
-func (k *Link) Drop(ctx context.Context) error { return k.link.Drop(ctx) }
+func (k *Link) Drop(ctx context.Context) error { return k.link.BothWays().Drop(ctx) }
 
 // Refuse answers every packet as a closed port does. A live connection is reset
 // when it is next written to.
@@ -40,23 +40,68 @@ func (k *Link) Refuse(ctx context.Context) error { return k.link.Refuse(ctx) }
 
 // Delay adds to each round trip, half each way. Zero removes the delay.
 func (k *Link) Delay(ctx context.Context, roundTrip time.Duration) error {
-	return k.link.Delay(ctx, roundTrip)
+	return k.link.BothWays().Delay(ctx, roundTrip)
 }
 
 // Loss loses a share of the packets in each direction, at random: from 0 to 100.
-func (k *Link) Loss(ctx context.Context, percent float64) error { return k.link.Loss(ctx, percent) }
+func (k *Link) Loss(ctx context.Context, percent float64) error {
+	return k.link.BothWays().Loss(ctx, percent)
+}
 
 // Rate limits each direction, IP headers included. Zero removes the limit.
 func (k *Link) Rate(ctx context.Context, bitsPerSecond int64) error {
-	return k.link.Rate(ctx, bitsPerSecond)
+	return k.link.BothWays().Rate(ctx, bitsPerSecond)
 }
 
-// Heal clears every fault, and stops the triggers that have yet to fire.
+// MTU silently loses every packet of more than size bytes, IP header included.
+// The size must be at least 68, and less than the network's own MTU. Zero
+// removes the limit.
+func (k *Link) MTU(ctx context.Context, size int) error { return k.link.MTU(ctx, size) }
+
+// Oversized returns how many packets [Link.MTU] has lost since the lab started.
+func (k *Link) Oversized(ctx context.Context) (int64, error) { return k.link.Oversized(ctx) }
+
+// Forget silently loses every packet of the TCP connections that are open now,
+// as a NAT does once it has timed them out. New connections work. It fails if
+// no connection is open.
+func (k *Link) Forget(ctx context.Context) error { return k.link.Forget(ctx) }
+
+// Heal clears every fault in both directions, and stops the triggers that have
+// yet to fire. Forgotten connections work again.
 func (k *Link) Heal(ctx context.Context) error { return k.link.Heal(ctx) }
 
 // Reset ends every TCP connection between the two, idle ones too, whatever
 // other fault is in force. Both ends get ECONNRESET. New connections work.
 func (k *Link) Reset(ctx context.Context) error { return k.link.Reset(ctx) }
+
+// A Direction is all that one machine of a link sends to the other. Its faults
+// are those of [Link], and leave the opposite direction as it is.
+type Direction struct{ direction links.Direction }
+
+// OneWay returns the direction that leads away from the named machine. If that
+// machine is at neither end of the link, every call on the result fails.
+func (k *Link) OneWay(from string) *Direction { return &Direction{k.link.From(from)} }
+
+// Stall holds every packet, and loses none. They go on when the stall ends.
+func (d *Direction) Stall(ctx context.Context) error { return d.direction.Stall(ctx) }
+
+// Drop loses every packet, silently.
+func (d *Direction) Drop(ctx context.Context) error { return d.direction.Drop(ctx) }
+
+// Delay makes each packet late by the whole of delay. Zero removes the delay.
+func (d *Direction) Delay(ctx context.Context, delay time.Duration) error {
+	return d.direction.Delay(ctx, delay)
+}
+
+// Loss loses a share of the packets, at random: from 0 to 100.
+func (d *Direction) Loss(ctx context.Context, percent float64) error {
+	return d.direction.Loss(ctx, percent)
+}
+
+// Rate limits the speed, IP headers included. Zero removes the limit.
+func (d *Direction) Rate(ctx context.Context, bitsPerSecond int64) error {
+	return d.direction.Rate(ctx, bitsPerSecond)
+}
 
 // A Trigger is something that is set to happen in the middle of a transfer.
 type Trigger struct{ trigger *links.Trigger }

@@ -39,13 +39,13 @@ func (m *Machine) Addr() netip.Addr {
 	if shared := m.machine.Spec.Plan.Container.Network.Machine; shared != "" {
 		return m.lab.Machine(shared).Addr()
 	}
-	return m.machine.Addr
+	return m.machine.Addresses().Addr
 }
 
 // Published returns the loopback address on the daemon's host at which one of
 // the machine's ports is published, if it is.
 func (m *Machine) Published(port topology.Port) (netip.AddrPort, bool) {
-	at, found := m.machine.Ports[port]
+	at, found := m.machine.Addresses().Ports[port]
 	return at, found
 }
 

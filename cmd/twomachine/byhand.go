@@ -59,8 +59,12 @@ func newLink() *cobra.Command {
 		Use:   "link A B FAULT [after SIZE]",
 		Short: "Put a fault on the link between two machines, or heal it",
 		Long: `Put a fault on the link between two machines, as the link step does: reset,
-stall, drop, refuse, delay 50ms, loss 5%, rate 10mbit or heal. With after 1MiB it
-returns at once, and ps tells whether the fault has fired.`,
+stall, drop, refuse, forget, delay 50ms, loss 5%, rate 10mbit, mtu 1200 or heal.
+With one-way after it, stall, drop, delay, loss or rate acts from A to B only.
+
+With after 1MiB it returns at once, and the fault may also be crash M, freeze M
+or kill M NAME. ps tells whether the fault has fired, and link A B wait returns
+when it has.`,
 		Args: takes(2, anyNumber),
 	}, func(cmd *cobra.Command, lab *control.Client, args []string) error {
 		return lab.Link(cmd.Context(), args[0], args[1], args[2:])
@@ -79,5 +83,6 @@ func powerCommands() []*cobra.Command {
 		command(control.Thaw, "Let a frozen machine go on"),
 		command(control.Crash, "End every process and connection of a machine"),
 		command(control.Boot, "Bring a crashed machine back, with the same disk"),
+		command(control.Move, "Give a machine a new address, which its name follows"),
 	}
 }

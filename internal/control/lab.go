@@ -8,10 +8,10 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/input/hint"
-	"github.com/twomachine/twomachine/internal/scenario/fault"
 	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -23,13 +23,16 @@ type servedLab struct {
 	daemon string
 
 	mu       sync.Mutex
-	triggers []trigger
+	triggers []*trigger
 }
 
 // A trigger is a fault that a client has set for later.
 type trigger struct {
 	*machines.Trigger
+	link *machines.Link
 	text string
+	// reported is set once a client that waited for the trigger has been told its outcome.
+	reported atomic.Bool
 }
 
 func (l *servedLab) machine(name string) (*machines.Machine, error) {
@@ -60,34 +63,12 @@ func servePower(ctx context.Context, l *servedLab, req powerRequest, _ io.ReadWr
 	if err != nil {
 		return false, err
 	}
-	act := map[Power]func(context.Context) error{Freeze: m.Freeze, Thaw: m.Thaw, Crash: m.Crash, Boot: m.Boot}[req.Power]
+	act := map[Power]func(context.Context) error{Freeze: m.Freeze, Thaw: m.Thaw, Crash: m.Crash, Boot: m.Boot, Move: m.Move}[req.Power]
 	if act == nil {
 		return false, fmt.Errorf("this lab cannot %s a machine", req.Power)
 	}
 	// A client that gives up must not leave the machine between two states.
 	return false, act(context.WithoutCancel(ctx))
-}
-
-func serveLink(ctx context.Context, l *servedLab, req linkRequest, _ io.ReadWriter) (wire.None, error) {
-	order, err := fault.Parse(req.Words)
-	if err != nil {
-		return false, err
-	}
-	k, err := l.lab.Link(ctx, req.A, req.B)
-	if err != nil {
-		return false, err
-	}
-	if order.After == 0 {
-		return false, order.Apply(k, ctx)
-	}
-	armed, err := k.After(ctx, order.After, func(ctx context.Context) error { return order.Apply(k, ctx) })
-	if err != nil {
-		return false, err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.triggers = append(l.triggers, trigger{armed, fmt.Sprintf("link %s %s %s", req.A, req.B, strings.Join(req.Words, " "))})
-	return false, nil
 }
 
 func serveCopy(ctx context.Context, l *servedLab, req copyRequest, _ io.ReadWriter) (wire.None, error) {

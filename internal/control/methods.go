@@ -94,6 +94,7 @@ const (
 	Thaw   Power = "thaw"
 	Crash  Power = "crash"
 	Boot   Power = "boot"
+	Move   Power = "move"
 )
 
 type copyRequest struct{ From, To Place }

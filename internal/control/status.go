@@ -56,7 +56,7 @@ func (l *servedLab) describe(ctx context.Context, m *machines.Machine) Machine {
 	return d
 }
 
-func (t trigger) outcome() string {
+func (t *trigger) outcome() string {
 	select {
 	case <-t.Done():
 	default:

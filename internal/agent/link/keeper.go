@@ -11,8 +11,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -33,6 +33,8 @@ type keeper struct {
 	peers map[int]*peer
 	// files describes the shared files as the daemon created them.
 	files string
+	// seen has every address that the namespace is known to have had.
+	seen []netip.Addr
 
 	resetter *resetter
 	// catching counts the operations that need the resetter to see outgoing packets.
@@ -50,12 +52,16 @@ type peer struct {
 func Handlers() wire.Handlers {
 	k, h := &keeper{peers: map[int]*peer{}, files: sharedFiles()}, wire.Handlers{}
 	wire.OpenKeeper.Handle(h, k.open)
+	wire.Locate.Handle(h, k.locate)
 	wire.AddPeer.Handle(h, k.addPeer)
 	wire.SetFaults.Handle(h, k.setFaults)
 	wire.SetMeter.Handle(h, k.setMeter)
 	wire.AwaitMeter.Handle(h, k.awaitMeter)
 	wire.RemoveMeter.Handle(h, k.removeMeter)
 	wire.ResetPeer.Handle(h, k.resetPeer)
+	wire.ListConnections.Handle(h, k.listConnections)
+	wire.Forget.Handle(h, k.forget)
+	wire.CountOversized.Handle(h, k.countOversized)
 	wire.Mute.Handle(h, k.mute)
 	wire.Purge.Handle(h, k.purge)
 	wire.ClearFaults.Handle(h, k.clearFaults)
@@ -67,9 +73,6 @@ func Handlers() wire.Handlers {
 func (k *keeper) open(context.Context, wire.None) (_ wire.KeeperInfo, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.info.Addrs, err = ownAddrs(); err != nil {
-		return k.info, err
-	}
 	if k.rules, err = newRuleset(); err != nil {
 		k.info.NoFilter = reason(err)
 		return k.info, nil
@@ -92,23 +95,17 @@ func reason(err error) string {
 	return ""
 }
 
-func ownAddrs() (addrs []netip.Addr, _ error) {
-	all, err := net.InterfaceAddrs()
-	for _, addr := range all {
-		if prefix, err := netip.ParsePrefix(addr.String()); err == nil && !prefix.Addr().IsLoopback() {
-			addrs = append(addrs, prefix.Addr())
-		}
-	}
-	return addrs, err
-}
-
 func (p *peer) inQueue() uint16 { return uint16(outboundQueue + 1 + p.Number) }
 
 func (k *keeper) addPeer(_ context.Context, req wire.Peer) (_ wire.None, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.peers[req.Number] != nil {
-		return false, nil
+	if known := k.peers[req.Number]; known != nil {
+		if reflect.DeepEqual(known.Peer, req) {
+			return false, nil
+		}
+		known.Peer = req
+		return false, k.rules.replace(k.peers, k.catching > 0)
 	}
 	p := &peer{Peer: req}
 	if k.info.NoQueue == "" {
@@ -178,12 +175,22 @@ func (k *keeper) removeMeter(_ context.Context, m wire.Meter) (wire.None, error)
 	return false, k.change(m.Peer, func(p *peer) { p.arriving.removeMeter(m.ID) })
 }
 
-func (k *keeper) resetPeer(ctx context.Context, number int) (wire.None, error) {
+func (k *keeper) countOversized(_ context.Context, number int) (count int64, _ error) {
+	err := k.change(number, func(p *peer) { count = p.arriving.oversized.Load() })
+	return count, err
+}
+
+// liveSockets returns this side of each TCP connection to a peer.
+func (k *keeper) liveSockets(number int) ([]socket, error) {
 	var addrs []netip.Addr
-	if err := k.change(number, func(p *peer) { addrs = p.Addrs }); err != nil {
-		return false, err
+	if err := k.change(number, func(p *peer) { addrs = slices.Concat(p.Addrs, p.Former) }); err != nil {
+		return nil, err
 	}
-	live, err := findSockets(func(s socket) bool { return s.isLive() && slices.Contains(addrs, s.flow.to.Addr()) })
+	return findSockets(func(s socket) bool { return s.isLive() && slices.Contains(addrs, s.flow.to.Addr()) })
+}
+
+func (k *keeper) resetPeer(ctx context.Context, number int) (wire.None, error) {
+	live, err := k.liveSockets(number)
 	if err != nil {
 		return false, err
 	}

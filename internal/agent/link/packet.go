@@ -12,11 +12,12 @@ import (
 
 // Offsets and sizes in the headers, and TCP's flags.
 const (
+	macSourceAt, macSize             = 6, 6
 	ipv4SourceAt, ipv6SourceAt       = 12, 8
 	ipv4Header, ipv6Header           = 20, 40
 	tcpHeader, udpHeader, tcpFlagsAt = 20, 8, 13
 
-	flagFIN, flagRST, flagACK = 0x01, 0x04, 0x10
+	flagFIN, flagSYN, flagRST, flagACK = 0x01, 0x02, 0x04, 0x10
 )
 
 // A packet describes a packet that waits in a kernel queue.

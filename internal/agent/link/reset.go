@@ -55,6 +55,10 @@ func newResetter(number uint16) (*resetter, error) {
 func (r *resetter) reset(ctx context.Context, flows []flow) error {
 	r.resetMu.Lock()
 	defer r.resetMu.Unlock()
+	return withFormerAddrs(flows, func() error { return r.probeUntilEnded(ctx, flows) })
+}
+
+func (r *resetter) probeUntilEnded(ctx context.Context, flows []flow) error {
 	ctx, cancel := context.WithTimeout(ctx, resetTimeout)
 	defer cancel()
 	ended := make(chan struct{}, 1)

@@ -13,6 +13,8 @@ import (
 	"github.com/google/nftables/expr"
 	"github.com/google/nftables/xt"
 	"golang.org/x/sys/unix"
+
+	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
 // A treatment is what the rules do with one peer's packets.
@@ -109,15 +111,15 @@ func (r *ruleset) replace(peers map[int]*peer, catch bool) error {
 	}
 	for _, p := range peers {
 		t := p.treatment()
-		for _, addr := range p.Addrs {
-			switch from := source(addr); {
+		for _, from := range sources(p.Location) {
+			switch {
 			case t.drop:
 				r.add(r.arrival, from, verdict(expr.VerdictDrop, ""))
 			case t.queueIn:
 				r.add(r.arrival, from, verdict(expr.VerdictGoto, queueChain(p.inQueue())))
 			}
 			if t.refuse {
-				r.add(r.input, source(addr), verdict(expr.VerdictGoto, refusal))
+				r.add(r.input, from, verdict(expr.VerdictGoto, refusal))
 			}
 		}
 	}
@@ -127,13 +129,13 @@ func (r *ruleset) replace(peers map[int]*peer, catch bool) error {
 // exempt accepts the packets that the resetter injects over loopback, and IPv6 neighbour discovery, which like ARP is
 // never affected.
 func (r *ruleset) exempt(chain *nftables.Chain) {
-	const loopback, solicitation, advertisement = 1, 135, 136
+	const solicitation, advertisement = 135, 136
 	accept := verdict(expr.VerdictAccept, "")
 	if chain == r.output {
 		r.add(chain, meta(expr.MetaKeyMARK, binary.NativeEndian.AppendUint32(nil, forgedMark)...), accept)
 		return
 	}
-	r.add(chain, meta(expr.MetaKeyIIF, binary.NativeEndian.AppendUint32(nil, loopback)...), accept)
+	r.add(chain, meta(expr.MetaKeyIIF, binary.NativeEndian.AppendUint32(nil, loopbackIndex)...), accept)
 	for _, kind := range []byte{solicitation, advertisement} {
 		r.add(chain, protocol(unix.IPPROTO_ICMPV6), transportByte(0, 0xff, kind), accept)
 	}
@@ -153,6 +155,18 @@ func transportByte(offset uint32, mask, value byte) []expr.Any {
 		&expr.Bitwise{SourceRegister: 1, DestRegister: 1, Len: 1, Mask: []byte{mask}, Xor: []byte{0}},
 		equals(value),
 	}
+}
+
+// sources returns the ways to recognise a machine's packets. A packet that matches any of them is the machine's.
+func sources(at wire.Location) (matches [][]expr.Any) {
+	for _, addr := range at.Addrs {
+		matches = append(matches, source(addr))
+	}
+	for _, mac := range at.MACs {
+		matches = append(matches, append(meta(expr.MetaKeyIIFTYPE, binary.NativeEndian.AppendUint16(nil, unix.ARPHRD_ETHER)...),
+			&expr.Payload{DestRegister: 1, Base: expr.PayloadBaseLLHeader, Offset: macSourceAt, Len: macSize}, equals(mac[:]...)))
+	}
+	return matches
 }
 
 func source(addr netip.Addr) []expr.Any {

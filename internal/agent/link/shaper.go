@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,7 +15,7 @@ import (
 )
 
 // GSO packets are too large for accurate shaping below fineRate, or within fineCount bytes of a meter's limit. In those
-// cases the kernel splits them into wire-sized packets.
+// cases, and under a loss or an MTU, the kernel splits them into wire-sized packets.
 const (
 	fineRate  = 50_000_000
 	fineCount = 256 << 10
@@ -25,20 +26,23 @@ type shaper struct {
 	queue *queue
 	// alarm is a timerfd, since Go's timers can be a millisecond late.
 	alarm int
+	// oversized counts the packets that were dropped for exceeding the MTU.
+	oversized atomic.Int64
 
 	mu      sync.Mutex
 	faults  wire.Faults
 	meters  map[int]*meter
 	waiting []arrival
+	// forgotten holds the incoming flows of the connections that are silent.
+	forgotten map[flow]bool
 	// sentUntil is when the last released packet finished sending, at the configured rate.
 	sentUntil time.Time
 	cutting   bool
 }
 
 type arrival struct {
-	id            uint32
-	size, payload int
-	at            time.Time
+	packet
+	at time.Time
 }
 
 type meter struct {
@@ -65,7 +69,7 @@ func newShaper(number uint16) (*shaper, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &shaper{queue: q, alarm: alarm, meters: map[int]*meter{}}
+	s := &shaper{queue: q, alarm: alarm, meters: map[int]*meter{}, forgotten: map[flow]bool{}}
 	go q.serve(s.take)
 	go func() {
 		expirations, count := os.NewFile(uintptr(alarm), "alarm"), make([]byte, 8)
@@ -89,7 +93,7 @@ func (s *shaper) update(change func()) {
 		s.sentUntil = later(s.sentUntil, time.Now().Add(-s.faults.Delay))
 	}
 	s.release()
-	cut := s.faults.Loss > 0 || s.faults.Rate > 0 && s.faults.Rate < fineRate
+	cut := s.faults.Loss > 0 || s.faults.MTU > 0 || s.faults.Rate > 0 && s.faults.Rate < fineRate
 	for _, m := range s.meters {
 		cut = cut || m.limit-m.count < fineCount
 	}
@@ -145,10 +149,17 @@ func (s *shaper) release() {
 func (s *shaper) take(p packet) {
 	now := time.Now()
 	s.update(func() {
-		if s.faults.Block == wire.Drop || s.faults.Loss > 0 && rand.Float64() < s.faults.Loss {
+		if p.flags&flagSYN != 0 { // a new connection has the ports of a forgotten one
+			delete(s.forgotten, p.flow)
+		}
+		tooLarge := s.faults.MTU > 0 && p.size > s.faults.MTU
+		if tooLarge {
+			s.oversized.Add(1)
+		}
+		if s.faults.Block == wire.Drop || tooLarge || s.forgotten[p.flow] || s.faults.Loss > 0 && rand.Float64() < s.faults.Loss {
 			s.queue.setVerdict(p.id, verdictDrop)
 		} else {
-			s.waiting = append(s.waiting, arrival{p.id, p.size, p.payload, now})
+			s.waiting = append(s.waiting, arrival{p, now})
 		}
 	})
 }
@@ -158,7 +169,7 @@ func (s *shaper) wantsPackets() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f := s.faults
-	return f.Block == wire.Stall || f.Delay > 0 || f.Loss > 0 || f.Rate > 0 || len(s.meters) > 0
+	return f.Block == wire.Stall || f.Delay > 0 || f.Loss > 0 || f.Rate > 0 || f.MTU > 0 || f.Forgetting || len(s.meters) > 0
 }
 
 // setFaults applies f. When a drop or a refusal begins, the waiting packets are dropped.
@@ -170,6 +181,9 @@ func (s *shaper) setFaults(f wire.Faults) {
 		}
 		if f.Rate != s.faults.Rate {
 			s.sentUntil = time.Now().Add(-f.Delay)
+		}
+		if !f.Forgetting {
+			clear(s.forgotten)
 		}
 		s.faults = f
 	})
@@ -203,4 +217,5 @@ func (s *shaper) removeMeter(id int) { s.update(func() { delete(s.meters, id) })
 func (s *shaper) clear() {
 	s.setFaults(wire.Faults{Block: wire.Drop})
 	s.update(func() { s.faults, s.meters = wire.Faults{}, map[int]*meter{} })
+	s.oversized.Store(0)
 }

@@ -14,7 +14,9 @@ const KeeperCommand = "keep-links"
 const (
 	// OpenKeeper comes first, and once.
 	OpenKeeper Method[None, KeeperInfo] = "open-keeper"
-	// AddPeer does the slow part of all later calls about a peer.
+	// Locate replies with the machine's location. The request lists addresses that the machine is about to get.
+	Locate Method[[]netip.Addr, Location] = "locate"
+	// AddPeer does the slow part of all later calls about a peer. For a known peer, it updates the location.
 	AddPeer Method[Peer, None] = "add-peer"
 	// SetFaults replaces the faults on packets from a peer.
 	SetFaults Method[Faults, None] = "set-faults"
@@ -27,6 +29,12 @@ const (
 	// ResetPeer ends this side of each TCP connection to a peer. A meter must be
 	// holding the peer's packets.
 	ResetPeer Method[int, None] = "reset-peer"
+	// ListConnections replies with the open TCP connections to a peer.
+	ListConnections Method[int, []Connection] = "list-connections"
+	// Forget loses every packet of some connections, for as long as Faults.Forgetting is set.
+	Forget Method[Forgotten, None] = "forget"
+	// CountOversized replies with how many of a peer's packets have been lost for exceeding Faults.MTU.
+	CountOversized Method[int, int64] = "count-oversized"
 
 	// Mute comes before a crash. It keeps the sockets that then close from sending anything.
 	Mute Method[None, None] = "mute"
@@ -39,9 +47,8 @@ const (
 	Restore Method[None, None] = "restore"
 )
 
-// KeeperInfo says where a keeper's machine is, and what the kernel allows.
+// KeeperInfo says what the kernel allows.
 type KeeperInfo struct {
-	Addrs []netip.Addr
 	// Each of these is empty, or says why a feature is missing. In order, they are packet filter
 	// rules at all, rules that reject, a queue to user space, and raw sockets.
 	NoFilter, NoReject, NoQueue, NoRaw string
@@ -50,7 +57,28 @@ type KeeperInfo struct {
 // A Peer is the machine at the other end of a link.
 type Peer struct {
 	Number int
-	Addrs  []netip.Addr
+	Location
+}
+
+// A Location is how a machine's packets and connections are recognised.
+type Location struct {
+	// Addrs has the present addresses, and any that the machine is about to get.
+	Addrs []netip.Addr
+	// Former has the addresses that the machine no longer has. Open connections may still name them.
+	Former []netip.Addr
+	// MACs identify the machine's packets even if it changes an address itself.
+	MACs [][6]byte
+	// MTU is the largest of its interfaces' MTUs.
+	MTU int
+}
+
+// A Connection is a TCP connection as one end sees it.
+type Connection struct{ Local, Remote netip.AddrPort }
+
+// Forgotten lists connections to a peer.
+type Forgotten struct {
+	Peer        int
+	Connections []Connection
 }
 
 // A Block is a fault that lets no packet through.
@@ -71,6 +99,9 @@ type Faults struct {
 	Delay time.Duration
 	Loss  float64 // from 0 to 1
 	Rate  int64   // in bits a second
+	MTU   int     // larger packets are lost
+	// Forgetting keeps the connections of earlier Forget calls silent. Without it, they work again.
+	Forgetting bool
 }
 
 // A Meter counts the payload that passes from a peer. Once the count reaches

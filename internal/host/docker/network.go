@@ -61,6 +61,22 @@ func (c *Client) Subnets(ctx context.Context) (map[string][]netip.Prefix, error)
 	return subnets, nil
 }
 
+// Rejoin takes a running container off its networks, and puts it back on them with the addresses of attachments.
+func (c *Client) Rejoin(ctx context.Context, container string, attachments []topology.Attachment) error {
+	ctx = uninterrupted(ctx)
+	for _, a := range attachments {
+		if err := c.api.NetworkDisconnect(ctx, a.Network, container, false); err != nil {
+			return failed("leaving the network "+a.Network, err)
+		}
+	}
+	for _, a := range attachments {
+		if err := c.api.NetworkConnect(ctx, a.Network, container, c.endpointSettings(a)); err != nil {
+			return failed("joining the network "+a.Network, err)
+		}
+	}
+	return nil
+}
+
 func (c *Client) endpointSettings(a topology.Attachment) *network.EndpointSettings {
 	settings := &network.EndpointSettings{Aliases: a.Aliases}
 	if a.IPv4.IsValid() || a.IPv6.IsValid() {

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/lab/network"
@@ -34,11 +33,14 @@ type Link struct {
 	life context.Context
 	ends [2]*network.Keeper
 
-	// mu guards the next three fields, and is held for the whole of a change.
+	// mu guards the next four fields, and is held for the whole of a change.
 	mu     sync.Mutex
 	ready  bool
 	Kernel wire.KeeperInfo
-	faults wire.Faults
+	// faults has, for each end, the faults on what arrives there.
+	faults [2]wire.Faults
+	// located is where each end was last found.
+	located [2]wire.Location
 
 	// meters guards the next two fields. It may be taken while mu is held.
 	meters   sync.Mutex
@@ -79,12 +81,24 @@ func (k *Link) open(ctx context.Context) error {
 	if k.Kernel.NoFilter != "" {
 		return lacks("any link fault", "nftables", "nf_tables", k.Kernel.NoFilter)
 	}
-	err = k.both(func(i int, end *network.Keeper) error {
-		_, err := network.Call(ctx, end, wire.AddPeer, wire.Peer{Number: k.peer(i), Addrs: infos[1-i].Addrs})
-		return err
-	})
+	err = k.locate(ctx)
 	k.ready = err == nil
 	return err
+}
+
+// locate tells each end where the other is now. The caller holds mu.
+func (k *Link) locate(ctx context.Context) error {
+	err := k.both(func(i int, end *network.Keeper) (err error) {
+		k.located[i], err = end.Locate(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return k.both(func(i int, end *network.Keeper) error {
+		_, err := network.Call(ctx, end, wire.AddPeer, wire.Peer{Number: k.peer(i), Location: k.located[1-i]})
+		return err
+	})
 }
 
 // peer is the number by which end i knows the other.
@@ -110,32 +124,39 @@ func (k *Link) needQueue(fault string) error {
 	return lacks(fault, "a packet queue", "nfnetlink_queue nft_queue", k.Kernel.NoQueue)
 }
 
-// set sends the altered faults to both ends. Once it has begun, ctx does not stop it. If unsupported is not nil, it only returns that.
+// set alters the faults of both directions, as [Direction.set] does.
 func (k *Link) set(ctx context.Context, unsupported error, alter func(*wire.Faults)) error {
-	if err := cmp.Or(unsupported, context.Cause(ctx)); err != nil {
-		return err
-	}
+	return k.BothWays().set(ctx, unsupported, alter)
+}
+
+// MTU loses every packet that is larger than size, IP header included. Zero removes the limit.
+func (k *Link) MTU(ctx context.Context, size int) error {
 	k.mu.Lock()
-	defer k.mu.Unlock()
-	alter(&k.faults)
-	ctx, cancel := network.Uninterrupted(ctx)
-	defer cancel()
-	return k.both(func(i int, end *network.Keeper) error {
-		faults := k.faults
-		faults.Peer = k.peer(i)
-		_, err := network.Call(ctx, end, wire.SetFaults, faults)
+	largest := min(k.located[0].MTU, k.located[1].MTU)
+	k.mu.Unlock()
+	switch {
+	case size != 0 && size < MinMTU:
+		return fmt.Errorf("an mtu cannot be %d, since IP needs at least %d bytes", size, MinMTU)
+	case size >= largest:
+		return fmt.Errorf("an mtu of %d would lose nothing, since no packet on this link is larger than %d bytes", size, largest)
+	}
+	return k.set(ctx, k.needQueue("mtu"), func(f *wire.Faults) { f.MTU = size })
+}
+
+// MinMTU is the size of packet that every IPv4 link must carry.
+const MinMTU = 68
+
+// Oversized returns how many packets have been lost for exceeding an MTU.
+func (k *Link) Oversized(ctx context.Context) (int64, error) {
+	if err := k.needQueue("mtu"); err != nil {
+		return 0, err
+	}
+	var counts [2]int64
+	err := k.both(func(i int, end *network.Keeper) (err error) {
+		counts[i], err = network.Call(ctx, end, wire.CountOversized, k.peer(i))
 		return err
 	})
-}
-
-// Stall holds every packet, and loses none. They go on when the stall ends.
-func (k *Link) Stall(ctx context.Context) error {
-	return k.set(ctx, k.needQueue("stall"), func(f *wire.Faults) { f.Block = wire.Stall })
-}
-
-// Drop loses every packet, silently.
-func (k *Link) Drop(ctx context.Context) error {
-	return k.set(ctx, nil, func(f *wire.Faults) { f.Block = wire.Drop })
+	return counts[0] + counts[1], err
 }
 
 // Refuse answers every packet as a closed port does. A live connection is reset
@@ -143,31 +164,6 @@ func (k *Link) Drop(ctx context.Context) error {
 func (k *Link) Refuse(ctx context.Context) error {
 	unsupported := lacks("refuse", "rules that reject", "nft_reject_inet", k.Kernel.NoReject)
 	return k.set(ctx, unsupported, func(f *wire.Faults) { f.Block = wire.Refuse })
-}
-
-// Delay adds to each round trip, half each way. Zero removes the delay.
-func (k *Link) Delay(ctx context.Context, roundTrip time.Duration) error {
-	if roundTrip < 0 {
-		return fmt.Errorf("a delay cannot be %v", roundTrip)
-	}
-	return k.set(ctx, k.needQueue("delay"), func(f *wire.Faults) { f.Delay = roundTrip / 2 })
-}
-
-// Loss loses a share of the packets in each direction, at random: from 0 to 100.
-func (k *Link) Loss(ctx context.Context, percent float64) error {
-	valid := percent >= 0 && percent <= 100 // which NaN is not
-	if !valid {
-		return fmt.Errorf("a loss cannot be %v%%", percent)
-	}
-	return k.set(ctx, k.needQueue("loss"), func(f *wire.Faults) { f.Loss = percent / 100 })
-}
-
-// Rate limits each direction, IP headers included. Zero removes the limit.
-func (k *Link) Rate(ctx context.Context, bitsPerSecond int64) error {
-	if bitsPerSecond < 0 {
-		return fmt.Errorf("a rate cannot be %d", bitsPerSecond)
-	}
-	return k.set(ctx, k.needQueue("rate"), func(f *wire.Faults) { f.Rate = bitsPerSecond })
 }
 
 // Heal clears every fault, and stops the triggers that have yet to fire.
@@ -189,6 +185,9 @@ func (k *Link) Reset(ctx context.Context) error {
 	defer k.mu.Unlock()
 	ctx, cancel := network.Uninterrupted(ctx)
 	defer cancel()
+	if err := k.locate(ctx); err != nil {
+		return err
+	}
 	// Packets are held meanwhile. Otherwise the end that is reset first could
 	// connect again at once, and the other end would reset that new connection too.
 	hold := k.newMeter()

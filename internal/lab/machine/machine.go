@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -44,10 +43,10 @@ type Lab struct {
 // A Machine is one container of a lab. It is safe for concurrent use.
 type Machine struct {
 	Spec *spec.Machine
-	// These are set by Create.
+	// Identity is set by Create.
 	Identity wire.Identity
-	Addr     netip.Addr
-	Ports    map[topology.Port]netip.AddrPort
+	// addresses is set by Create, and replaced by Move.
+	addresses atomic.Pointer[Addresses]
 
 	lab       *Lab
 	init      initProcess
@@ -55,7 +54,7 @@ type Machine struct {
 	// used is set once the lab's user has acted on the machine, and so may have meant its command to end.
 	used atomic.Bool
 
-	// power is held for the whole of a freeze, thaw, crash or boot, and is taken before mu. It guards thawErr.
+	// power is held for the whole of a freeze, thaw, crash, boot or move, and is taken before mu. It guards thawErr.
 	power sync.Mutex
 	// thawErr is why the last thaw failed, if it did.
 	thawErr error
@@ -132,24 +131,6 @@ func (m *Machine) AtDefinition(err error, what, fix string) error {
 		return errors.New(topology.Problem{Pos: m.Spec.Plan.Pos, Message: what + ": " + answer.Message, Fix: fix}.String())
 	}
 	return err
-}
-
-// findAddresses asks the daemon for the address and the published ports, if it has chosen any.
-func (m *Machine) findAddresses(ctx context.Context) error {
-	if len(m.Spec.Attachments) == 0 {
-		return nil
-	}
-	first := m.Spec.Attachments[0]
-	m.Addr = first.IPv4
-	if len(m.Spec.Plan.Ports) == 0 && m.Addr.IsValid() {
-		return nil
-	}
-	found, err := m.lab.Client.Addresses(ctx, m.Spec.NetworkContainer())
-	if err != nil {
-		return fmt.Errorf("%s: %w", m.Name(), err)
-	}
-	m.Ports, m.Addr = found.Published, found.ByNetwork[first.Network]
-	return nil
 }
 
 // Logs returns the end of what the machine's own command has printed.

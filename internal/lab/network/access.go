@@ -2,7 +2,9 @@ package network
 
 import (
 	"context"
+	"net/netip"
 	"sync"
+	"sync/atomic"
 
 	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/lab/container"
@@ -27,6 +29,8 @@ type Keeper struct {
 	lab     *Keepers
 	keeper  *keeper
 	machine *spec.Machine
+	// coming holds the addresses that a move is about to give the machine, or nil.
+	coming atomic.Pointer[[]netip.Addr]
 }
 
 // Keepers returns a lab's access to the keepers of its machines. It starts none of them.
@@ -40,6 +44,15 @@ func (s *Set) Keepers(life context.Context, containers *container.Group, machine
 
 // Of returns the keeper of the network namespace that a machine uses.
 func (ks *Keepers) Of(m *spec.Machine) *Keeper { return ks.byMachine[m.Network.Plan.Name] }
+
+// Name returns the name of the machine that owns the network namespace.
+func (k *Keeper) Name() string { return k.machine.Plan.Name }
+
+// Serves reports whether the named machine uses the keeper's network namespace.
+func (k *Keeper) Serves(machine string) bool {
+	named := k.lab.byMachine[machine]
+	return named != nil && k.lab.Of(named.machine) == k
+}
 
 // StartNamespace makes the network namespace that a machine's container is to join, if a keeper owns that.
 func (ks *Keepers) StartNamespace(ctx context.Context, m *spec.Machine) error {

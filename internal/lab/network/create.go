@@ -58,6 +58,7 @@ func (s *Set) createNetworks(ctx context.Context, t *topology.Topology) error {
 		for i := range attachments[m.Name] {
 			a, n := &attachments[m.Name][i], networks[m.Networks[i].Network]
 			a.IPv4, a.IPv6 = n.assign(a.IPv4, netip.Addr.Is4), n.assign(a.IPv6, netip.Addr.Is6)
+			s.networks[n.name] = n
 		}
 	}
 	s.Attachments = attachments

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/host/docker"
@@ -32,6 +33,12 @@ type Set struct {
 	end, fail    context.CancelCauseFunc
 	// removed tells the watcher that it need not remove the set.
 	removed func()
+
+	mu sync.Mutex // guards the next two fields, once the set has been created
+	// networks are by the daemon's names.
+	networks map[string]*network
+	// moved names a machine that has been given new addresses, or is empty.
+	moved string
 }
 
 var errRemoved = errors.New("the lab's networks have been removed")
@@ -42,7 +49,7 @@ func Create(ctx context.Context, client *docker.Client, t *topology.Topology, na
 	if err != nil {
 		return nil, err
 	}
-	s := &Set{Addresses: spec.Addresses{Name: name, InKeepers: inKeepers}, client: client, removed: removed}
+	s := &Set{Addresses: spec.Addresses{Name: name, InKeepers: inKeepers}, client: client, removed: removed, networks: map[string]*network{}}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.health, s.fail = context.WithCancelCause(s.life)
 	unwatch := context.AfterFunc(client.Lost(), func() { s.fail(context.Cause(client.Lost())) })
@@ -75,6 +82,9 @@ var ErrCannotRestore = errors.New("the daemon's kernel cannot end the connection
 // Restore clears every fault and ends every connection. It returns nil once each
 // namespace is shown to be as new. No machine's process may be running in any of them.
 func (s *Set) Restore(ctx context.Context) error {
+	if moved := s.movedMachine(); moved != "" {
+		return fmt.Errorf("%s was moved to a new address", moved)
+	}
 	keepers := slices.DeleteFunc(slices.Clone(s.keepers), func(k *keeper) bool { return len(s.Attachments[k.machine]) == 0 })
 	// Every fault is cleared first, so that no packet that was held arrives after the connections have been ended.
 	err := parallel.Each(keepers, func(_ int, k *keeper) error {

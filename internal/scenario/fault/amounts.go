@@ -6,12 +6,16 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/twomachine/twomachine/internal/lab/links"
 )
 
-// The suggested fixes for a duration or a size that does not parse.
+// The suggested fixes for an argument that does not parse.
 const (
-	DurationFix = "give a number and a unit, such as 500ms, 30s or 2m"
-	SizeFix     = "give a number of bytes, or one with a unit such as 64KiB or 1MiB"
+	DurationFix    = "give a number and a unit, such as 500ms, 30s or 2m"
+	SizeFix        = "give a number of bytes, or one with a unit such as 64KiB or 1MiB"
+	ProcessNameFix = "give the base name that it was started by, such as sleep"
+	mtuFix         = "give a number of bytes such as 1200; IP needs at least 68"
 )
 
 func parseDelay(text string) (time.Duration, error) {
@@ -65,10 +69,29 @@ func ParseSize(text string) (int64, error) {
 	return 0, notA("size in a known unit and range", text)
 }
 
-func notA(what, text string) error {
+func parseMTU(text string) (int, error) {
+	size, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || size < links.MinMTU {
+		return 0, notA("size that an IP link can have", text)
+	}
+	return int(size), nil
+}
+
+// ParseProcessName reads the NAME of "kill M NAME".
+func ParseProcessName(name string) (string, error) {
+	if name == "" || strings.Contains(name, "/") {
+		return "", notA("program's base name", name)
+	}
+	return name, nil
+}
+
+func notA(what, text string) error { return fmt.Errorf("%s is not a %s", quote(text), what) }
+
+// quote quotes a user's text for a message. It shortens a long text.
+func quote(text string) string {
 	const longest = 200
 	if len(text) > longest {
-		return fmt.Errorf("%q... is not a %s", strings.ToValidUTF8(text[:longest], ""), what)
+		return fmt.Sprintf("%q...", strings.ToValidUTF8(text[:longest], ""))
 	}
-	return fmt.Errorf("%q is not a %s", text, what)
+	return strconv.Quote(text)
 }

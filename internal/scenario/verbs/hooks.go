@@ -33,7 +33,7 @@ func (p *program) bind(base *execute.Run) execute.Verbs {
 		BeforeSteps: []func(){r.secrets.holdOutput},
 		Try:         func(ctx context.Context, st *syntax.Step) (observation, error) { return p.byStep[st].act(ctx, r) },
 		StepPassed:  []func(*syntax.Step){r.secrets.stepPassed},
-		FinalChecks: []func(context.Context) execute.Verdict{r.faults.checkTriggers, r.jobs.checkAllRan, r.watch.check},
+		FinalChecks: []func(context.Context) execute.Verdict{r.faults.checkTriggers, r.faults.checkMTUs, r.jobs.checkAllRan, r.watch.check},
 		AfterSteps:  []func(context.Context){r.secrets.maskOrWithhold, r.faults.report},
 		OnFailure:   []func(context.Context){r.runFailureActions},
 		Diagnose: []func(context.Context) []events.Text{

@@ -3,63 +3,99 @@ package verbs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/twomachine/twomachine/internal/input/hint"
 	"github.com/twomachine/twomachine/internal/report/events"
-	"github.com/twomachine/twomachine/internal/scenario/execute"
 	"github.com/twomachine/twomachine/internal/scenario/fault"
 	"github.com/twomachine/twomachine/internal/scenario/syntax"
-	"github.com/twomachine/twomachine/machines"
 	"github.com/twomachine/twomachine/topology"
 )
 
-// A trigger is a fault that a step has set for later.
-type trigger struct {
-	*machines.Trigger
-	step *syntax.Step
+// A linkStep is the arguments of a link step.
+type linkStep struct {
+	ends  [2]string
+	kind  fault.Kind
+	fault value[fault.Fault]
+	// machine is the one that the fault acts on, if its kind takes one.
+	machine string
+	oneWay  bool
+	// size is nil unless the fault is set for later.
+	size value[int64]
 }
 
 func parseLink(a *args) action {
-	ends := a.linkEnds()
-	chosen := a.fault()
-	size := a.triggerSize()
-	return do(func(ctx context.Context, r *run) error {
-		apply, err := chosen(r)
-		if err != nil {
-			return err
+	s := &linkStep{ends: a.linkEnds()}
+	name, at, ok := a.Literal("FAULT")
+	var known bool
+	if s.kind, known = fault.Named(name); !known {
+		if ok {
+			a.refuse(at, fault.Unknown(name))
 		}
-		link, err := r.Lab.Link(ctx, ends[0], ends[1])
-		if err != nil {
-			return err
-		}
-		st := r.Step
-		fire := func(ctx context.Context) error {
-			err := apply(link, ctx)
-			if err == nil {
-				r.faults.record(st, ends[:]...)
-			}
-			return err
-		}
-		if size == nil {
-			return fire(ctx)
-		}
-		bytes, err := size(r)
-		if err != nil {
-			return err
-		}
-		armed, err := link.After(ctx, bytes, fire)
+		a.Misused = true
+		return nil
+	}
+	a.faultArguments(s)
+	a.faultSuffixes(s)
+	if !a.Misused && !a.refuse(at, s.kind.Check(s.oneWay, s.size != nil)) {
+		a.noteLater(s)
+	}
+	return do(s.run)
+}
+
+func (s *linkStep) run(ctx context.Context, r *run) error {
+	apply, err := s.fault(r)
+	if err != nil {
+		return err
+	}
+	link, err := r.Lab.Link(ctx, s.ends[0], s.ends[1])
+	if err != nil {
+		return err
+	}
+	if s.kind.Name == fault.Wait {
+		return r.faults.await(ctx, func(t trigger) bool { return t.link == link })
+	}
+	st, target, affected := r.Step, fault.Target{Link: link}, s.ends[:]
+	if s.oneWay {
+		target.From = s.ends[0]
+	}
+	if s.kind.OnMachine {
+		target.Machine, affected = r.Lab.Machine(s.machine), []string{s.machine}
+	}
+	if s.kind.Name == fault.MTU {
+		apply = r.faults.countingLosses(st, apply)
+	}
+	fire := func(ctx context.Context) error {
+		err := apply(ctx, target)
 		if err == nil {
-			r.faults.triggers = append(r.faults.triggers, trigger{armed, r.Step})
+			r.faults.record(st, affected...)
 		}
 		return err
-	})
+	}
+	if s.size == nil {
+		return fire(ctx)
+	}
+	bytes, err := s.size(r)
+	if err != nil {
+		return err
+	}
+	armed, err := link.After(ctx, bytes, fire)
+	if err == nil {
+		r.faults.triggers = append(r.faults.triggers, trigger{armed, st, link, s})
+	}
+	return err
+}
+
+// refuse reports the problem in err at a position, and returns whether there was one.
+func (a *args) refuse(at topology.Pos, err error) bool {
+	refused, ok := errors.AsType[topology.Problems](err)
+	if ok {
+		a.Report(at, refused[0].Fix, "%s", refused[0].Message)
+	}
+	return ok
 }
 
 func (a *args) linkEnds() (ends [2]string) {
@@ -73,41 +109,58 @@ func (a *args) linkEnds() (ends [2]string) {
 	if !known {
 		return ends
 	}
-	if refused, ok := errors.AsType[topology.Problems](a.Scope.Topology.CheckLink(ends[0], ends[1])); ok {
-		a.Report(at, refused[0].Fix, "%s", refused[0].Message)
-	} else if !slices.Contains(a.program.links, ends) {
+	if !a.refuse(at, a.Scope.Topology.CheckLink(ends[0], ends[1])) && !slices.Contains(a.program.links, ends) {
 		a.program.links = append(a.program.links, ends)
 	}
 	return ends
 }
 
-func (a *args) fault() value[fault.Fault] {
-	name, at, ok := a.Literal("FAULT")
-	kind, known := fault.Named(name)
-	switch {
-	case known && kind.Amount == "":
-		return func(*run) (fault.Fault, error) { return kind.Parse("") }
-	case known:
-		w, _ := a.Take(kind.Amount)
-		return parseValue(a, w, kind.Fix, kind.Parse)
-	case ok:
-		a.Report(at, hint.Choose(name, fault.Names()), "unknown fault %s", syntax.Quote(name))
+// faultArguments reads what belongs to the fault itself, such as the 50ms of delay 50ms.
+func (a *args) faultArguments(s *linkStep) {
+	var words []string
+	for _, w := range a.Words {
+		words = append(words, w.Typed)
 	}
-	a.Misused = true
-	return nil
+	if a.refuse(a.At, s.kind.CheckArguments(words)) {
+		a.Misused = true
+		return
+	}
+	if s.kind.OnMachine {
+		s.machine = a.Machine()
+	}
+	if s.kind.Amount == "" {
+		s.fault = func(*run) (fault.Fault, error) { return s.kind.Parse("") }
+		return
+	}
+	w, _ := a.Take(s.kind.Amount)
+	s.fault = parseValue(a, w, s.kind.Fix, s.kind.Parse)
+	if amount, literal := w.Literal(); literal && s.kind.Name == fault.MTU && slices.Contains(a.program.links, s.ends) {
+		a.refuse(w.Pos, fault.CheckMTU(a.Scope.Topology, s.ends[0], s.ends[1], amount))
+	}
 }
 
-// triggerSize returns nil if no "after SIZE" follows.
-func (a *args) triggerSize() value[int64] {
+// faultSuffixes reads [one-way] [after SIZE].
+func (a *args) faultSuffixes(s *linkStep) {
+	s.oneWay = a.takeKeyword(fault.OneWay)
+	if a.takeKeyword(fault.After) {
+		w, _ := a.Take("SIZE")
+		s.size = parseValue(a, w, fault.SizeFix, fault.ParseSize)
+	}
+	if len(a.Words) > 0 && !a.Misused {
+		a.Misused = a.refuse(a.Words[0].Pos, fault.Surplus(a.Words[0].Typed))
+	}
+}
+
+// takeKeyword takes the next word if it is the keyword, and reports whether it was.
+func (a *args) takeKeyword(keyword string) bool {
 	if len(a.Words) == 0 {
-		return nil
+		return false
 	}
-	if next, _ := a.Words[0].Literal(); next != "after" {
-		return nil
+	if next, _ := a.Words[0].Literal(); next != keyword {
+		return false
 	}
-	a.Take("after")
-	w, _ := a.Take("SIZE")
-	return parseValue(a, w, fault.SizeFix, fault.ParseSize)
+	a.Take(keyword)
+	return true
 }
 
 // openLinks prepares the links that steps name, so that their faults apply at once.
@@ -127,8 +180,9 @@ type faultLog struct {
 	run      *run
 	triggers []trigger
 
-	mu      sync.Mutex // guards applied, since a trigger can fire at any time
+	mu      sync.Mutex // guards applied and mtus, since a trigger can fire at any time
 	applied []events.FaultApplied
+	mtus    []appliedMTU
 }
 
 func (f *faultLog) record(st *syntax.Step, machines ...string) {
@@ -143,37 +197,4 @@ func (f *faultLog) report(context.Context) {
 	for _, applied := range f.applied {
 		f.run.Out.Emit(applied)
 	}
-}
-
-// checkTriggers fails the first step whose fault never fired. Without the fault, the scenario has not
-// tested what it says.
-func (f *faultLog) checkTriggers(context.Context) execute.Verdict {
-	for _, t := range f.triggers {
-		began := time.Now()
-		err := t.Stop()
-		if err == nil {
-			continue
-		}
-		if errors.Is(err, machines.ErrNotFired) {
-			err = fmt.Errorf("%w before a heal or the last step", err)
-		}
-		f.triggers = nil // so that diagnose does not repeat the failure
-		return f.run.Blame(t.step, "a fault that was set for later", events.StepEnded{
-			Outcome: execute.VerdictFor(err).Outcome, Failure: &events.Failure{Error: err.Error()}, Took: time.Since(began),
-		})
-	}
-	return execute.Pass
-}
-
-// diagnose says which triggers fired, since a scenario may have failed because one did not.
-func (f *faultLog) diagnose(context.Context) []events.Text {
-	var b strings.Builder
-	for _, t := range f.triggers {
-		outcome := "it fired"
-		if err := t.Stop(); err != nil {
-			outcome = err.Error()
-		}
-		fmt.Fprintf(&b, "line %d: %s: %s\n", t.step.Line, t.step.Text, outcome)
-	}
-	return []events.Text{{Name: "faults that were set for later", Body: b.String()}}
 }

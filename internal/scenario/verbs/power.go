@@ -17,21 +17,17 @@ const (
 )
 
 // parsePower makes the parser of a verb that moves a machine to the state to, from one of the states in from.
+// Its step first waits for any crash or freeze of the machine that was set for later.
 func parsePower(act func(*machines.Machine, context.Context) error, to state, from ...state) func(*args) action {
 	return func(a *args) action {
 		name, at, ok := a.Literal("machine")
 		if ok && a.CheckMachine(at, name) {
-			if now := a.program.states[name]; !slices.Contains(from, now) && !a.IsProbe {
-				fix := "remove the step"
-				if now != to {
-					fix = "thaw follows freeze, and boot follows crash"
-				}
-				a.Report(a.At, fix, "cannot %s %s, which %s at this step", a.Step.Verb.Name, name,
-					[]string{"is running", "is frozen", "has crashed"}[now])
-			}
-			a.program.states[name] = to
+			a.changeState(a.Step.Verb.Name, name, to, from...)
 		}
 		return do(func(ctx context.Context, r *run) error {
+			if err := r.faults.await(ctx, func(t trigger) bool { return t.changesStateOf(name) }); err != nil {
+				return err
+			}
 			err := act(r.Lab.Machine(name), ctx)
 			if err == nil {
 				r.faults.record(r.Step, name)
@@ -39,4 +35,16 @@ func parsePower(act func(*machines.Machine, context.Context) error, to state, fr
 			return err
 		})
 	}
+}
+
+// changeState notes that the step leaves a machine in the state to, and reports a machine that is in none of the states in from.
+func (a *args) changeState(verb, machine string, to state, from ...state) {
+	if now := a.program.states[machine]; !slices.Contains(from, now) && !a.IsProbe {
+		fix := "remove the step"
+		if now != to {
+			fix = "thaw follows freeze, and boot follows crash"
+		}
+		a.Report(a.At, fix, "cannot %s %s, which %s at this step", verb, machine, []string{"is running", "is frozen", "has crashed"}[now])
+	}
+	a.program.states[machine] = to
 }

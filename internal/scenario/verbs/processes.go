@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/twomachine/twomachine/internal/report/events"
 	"github.com/twomachine/twomachine/internal/scenario/execute"
+	"github.com/twomachine/twomachine/internal/scenario/fault"
 	"github.com/twomachine/twomachine/internal/scenario/syntax"
 	"github.com/twomachine/twomachine/internal/text/spool"
 	"github.com/twomachine/twomachine/machines"
@@ -27,12 +27,7 @@ func (a *args) processName() value[string] {
 				"%s is compared with the whole name of a program, and is neither a command line nor a pattern", syntax.Quote(name))
 		}
 	}
-	return parseValue(a, w, "give the base name that it was started by, such as sleep", func(name string) (string, error) {
-		if name == "" || strings.Contains(name, "/") {
-			return "", syntax.NotA("program's base name", name)
-		}
-		return name, nil
-	})
+	return parseValue(a, w, fault.ProcessNameFix, fault.ParseProcessName)
 }
 
 func parseRunning(a *args) action {

@@ -71,6 +71,7 @@ var families = []family{
 		{"thaw", "M", acts, parsePower((*machines.Machine).Thaw, running, frozen), "Let a frozen machine's processes continue."},
 		{"crash", "M", acts, parsePower((*machines.Machine).Crash, crashed, running, frozen), "Lose every process and connection."},
 		{"boot", "M", acts, parsePower((*machines.Machine).Boot, running, crashed), "Come back with the same disk, address and host key."},
+		{"move", "M", acts, parseMove, "Give the machine a new address. Its name and $M_addr follow."},
 	}},
 	{"Processes", []verb{
 		{"running", "M [NAME]", observes, parseRunning, "Check for a process of that name or, with none, any that the scenario caused."},

@@ -37,6 +37,8 @@ type program struct {
 	// The fields below describe the lab at the step that is being parsed.
 	jobs   map[string]*jobName
 	states map[string]state
+	// armed holds the pairs of machines that have a fault set for later, for which no step has waited.
+	armed [][2]string
 	// last is the last command, or the last job that was waited for. It is nil before the first.
 	last *source
 	// startedSince is the name of the last job that was started after last.
