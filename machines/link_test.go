@@ -112,6 +112,7 @@ networks: {default: {internal: true}, second: {internal: true, enable_ipv6: true
 		"reset": w.reset, "reset under load": w.resetUnderLoad, "a plain service": w.service,
 		"after": w.after, "a trigger that is not due": w.notDue, "no capability is added": w.capabilities,
 		"a deadline holds during a stall": w.deadline, "faults come and go on a stream": w.churn,
+		"one way": w.oneWay, "mtu": w.mtu, "forget": w.forget,
 	} {
 		t.Run(name, test)
 		must(t, link.Heal(t.Context()))

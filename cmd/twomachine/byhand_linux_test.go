@@ -158,6 +158,21 @@ func TestALabByHand(t *testing.T) {
 		contains(t, exits(t, 0, dir, "ps"), "reset after 64KiB: it has yet to fire")
 		exits(t, 255, dir, login...)
 		contains(t, exits(t, 2, dir, "link", "surface", "engine", "delay", "soon"), `"soon" is not a duration`)
+		exits(t, 0, dir, "link", "surface", "engine", "wait")
+		contains(t, exits(t, 2, dir, "link", "surface", "engine", "wait"), "nothing to wait for")
+		contains(t, exits(t, 2, dir, "link", "surface", "engine", "mtu", "1500"), "would lose nothing")
+		contains(t, exits(t, 2, dir, "link", "surface", "engine", "crash", "engin", "after", "1"), "did you mean engine?")
+		exits(t, 0, dir, "link", "surface", "engine", "delay", "1ms", "one-way")
+		exits(t, 0, dir, "link", "surface", "engine", "kill", "engine", "head", "after", "64KiB")
+		exits(t, 0, dir, "exec", "surface", "--", "sh", "-c", "! ssh engine 'head -c 1G /dev/zero' >/dev/null")
+		exits(t, 0, dir, "link", "engine", "surface", "wait")
+		exits(t, 0, dir, "link", "surface", "engine", "heal")
+		lookup := []string{"exec", "surface", "--", "getent", "hosts", "engine"}
+		before := exits(t, 0, dir, lookup...)
+		exits(t, 0, dir, "move", "engine")
+		if after := exits(t, 0, dir, lookup...); after == before {
+			t.Errorf("after a move, the engine is still at %s", after)
+		}
 		for _, pair := range [][3]string{{"freeze", "is frozen", "thaw"}, {"crash", "has crashed", "boot"}} {
 			exits(t, 0, dir, pair[0], "engine")
 			contains(t, exits(t, 0, dir, "ps"), pair[1])
