@@ -37,6 +37,7 @@ networks:
 	if len(problems) != 4 {
 		t.Fatalf("want 4 problems, got:\n%v", problems)
 	}
-	labtest.Contains(t, problems.Error(), "s.txtar:2:25: an mtu of 9000 would lose nothing", "s.txtar:3:6: cannot move alone, which is on no network",
-		"s.txtar:4:6: cannot move guest, since", "s.txtar:6:1: cannot thaw engine, which has crashed")
+	labtest.Contains(t, problems.Error(), "s.txtar:2:25: an mtu of 9000 would lose nothing",
+		"s.txtar:3:6: cannot move alone, which is on no network", "s.txtar:4:6: cannot move guest, since",
+		"s.txtar:6:1: cannot thaw engine, which has crashed")
 }

@@ -29,7 +29,8 @@ func (k *Link) From(machine string) Direction {
 			return Direction{link: k, receivers: []int{1 - i}}
 		}
 	}
-	return Direction{link: k, err: fmt.Errorf("%q is at neither end of the link between %s and %s", machine, k.ends[0].Name(), k.ends[1].Name())}
+	err := fmt.Errorf("%q is at neither end of the link between %s and %s", machine, k.ends[0].Name(), k.ends[1].Name())
+	return Direction{link: k, err: err}
 }
 
 // set sends the altered faults to both ends. Once it has begun, ctx does not stop it. If unsupported is not nil, it only returns that.
