@@ -2,6 +2,7 @@ package spec
 
 import (
 	"fmt"
+	"net/netip"
 	"path"
 	"slices"
 	"strings"
@@ -19,6 +20,9 @@ const (
 	knownHostsPath = "/etc/ssh/ssh_known_hosts"
 	sshConfigPath  = "/etc/ssh/ssh_config"
 )
+
+// everyHost ends the lab's settings. The image's own follow, and must apply to every host.
+const everyHost = "Host *\n"
 
 // inHomeSSH returns the path of a file in the machine's ~/.ssh.
 func inHomeSSH(m *topology.Machine, name string) string { return path.Join(m.Home, ".ssh", name) }
@@ -41,16 +45,20 @@ func (r *resolver) clientFiles(client *Machine, keys *keys) []wire.File {
 		if m.Plan.Role != topology.Engine {
 			continue
 		}
-		system.WriteString(r.clientSettings(m, !homeKeys))
+		// Match, unlike Host, looks at the name that a user's own HostName gives.
+		for _, name := range r.sharedNames(m) {
+			if !m.Plan.ImageSSHD {
+				fmt.Fprintf(&system, "Match host %s\n  User %s-user\n", name, name)
+			}
+		}
+		system.WriteString(m.clientSettings(!homeKeys))
 		if !m.Plan.ImageSSHD {
 			fmt.Fprintf(&own, "Host %s\n  User %s\n  Port %d\n", strings.Join(m.hostNames, " "), m.loginName(), m.sshPort())
 		}
-		if key := keys.pinned[m.Plan.Name]; key != nil {
-			known.WriteString(m.KnownHostsLine(m.sshPort(), key))
+		if m.pinned != nil {
+			known.WriteString(m.KnownHostsLine(m.sshPort(), m.pinned))
 		}
 	}
-	// The image's own settings follow, and must apply to every host.
-	const everyHost = "Host *\n"
 	identity := identityPath
 	files := []wire.File{{Path: sshConfigPath, Data: []byte(system.String() + everyHost), Mode: 0o644, Prepend: true}}
 	if homeKeys {
@@ -64,14 +72,8 @@ func (r *resolver) clientFiles(client *Machine, keys *keys) []wire.File {
 }
 
 // clientSettings returns the part of /etc/ssh/ssh_config for one engine.
-func (r *resolver) clientSettings(m *Machine, nameIdentity bool) string {
+func (m *Machine) clientSettings(nameIdentity bool) string {
 	var b strings.Builder
-	// Match, unlike Host, looks at the name that a user's own HostName gives.
-	for _, name := range r.sharedNames(m) {
-		if !m.Plan.ImageSSHD {
-			fmt.Fprintf(&b, "Match host %s\n  User %s-user\n", name, name)
-		}
-	}
 	fmt.Fprintf(&b, "Match host %s\n", strings.Join(m.hostNames, ","))
 	if nameIdentity {
 		fmt.Fprintf(&b, "  IdentityFile %s\n", identityPath)
@@ -111,4 +113,16 @@ func (m *Machine) KnownHosts(lines string) wire.File {
 		return wire.File{Path: inHomeSSH(m.Plan, "known_hosts"), Data: []byte(lines), Mode: 0o600, ForUser: true, Prepend: true}
 	}
 	return wire.File{Path: knownHostsPath, Data: []byte(lines), Mode: 0o644, Prepend: true}
+}
+
+// FilesForAddress returns what a client needs in order to log in to this engine at an address that it did not start with.
+func (m *Machine) FilesForAddress(client *Machine, addr netip.Addr) []wire.File {
+	moved := *m
+	moved.hostNames = []string{addr.String()}
+	settings := moved.clientSettings(!client.Plan.Has(topology.HomeKeys)) + everyHost
+	files := []wire.File{{Path: sshConfigPath, Data: []byte(settings), Mode: 0o644, Prepend: true}}
+	if m.pinned != nil {
+		files = append(files, client.KnownHosts(moved.KnownHostsLine(m.sshPort(), m.pinned)))
+	}
+	return files
 }

@@ -80,7 +80,7 @@ func (d disk) foreignTargets() (targets []string) {
 // requiredWrites lists the files that a lab must be able to write on a machine.
 func requiredWrites(m *topology.Machine, links []wire.Link) (paths []string) {
 	if m.Role.HasLogin() {
-		paths = append(clientPaths(m), "/etc/passwd", "/etc/group")
+		paths = append([]string{"/etc/passwd", "/etc/group"}, clientPaths(m)...)
 	}
 	if m.Has(topology.PasswordLogin) || m.Has(topology.SudoPassword) {
 		paths = append(paths, "/etc/shadow")

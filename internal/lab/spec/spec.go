@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/host/docker"
 	"github.com/twomachine/twomachine/internal/host/owner"
@@ -105,6 +107,8 @@ type Machine struct {
 	ingredients Ingredients
 	mounts      []topology.Mount
 	hostNames   []string
+	// pinned is the host key that clients expect of the machine, if they expect any.
+	pinned ssh.PublicKey
 }
 
 // resolver holds what the steps of [Resolve] share.
@@ -147,6 +151,9 @@ func Resolve(t *topology.Topology, in Inputs, secrets Secrets) (*Lab, error) {
 	keys, err := newKeys(t, secrets.Random)
 	if err != nil {
 		return nil, fmt.Errorf("making the lab's SSH keys: %w", err)
+	}
+	for _, m := range r.lab.Machines {
+		m.pinned = keys.pinned[m.Plan.Name]
 	}
 	for _, m := range r.lab.Machines {
 		if err := r.addSetup(m, keys, secrets.Random); err != nil {
