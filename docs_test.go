@@ -36,6 +36,7 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 }
 
 func TestScenariosInTheDocsPass(t *testing.T) {
+	labtest.Client(t)
 	block := regexp.MustCompile("(?s)```\n(Scenario: .*?)```")
 	dir := t.TempDir()
 	for name, text := range pages(t) {

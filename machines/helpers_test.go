@@ -3,6 +3,7 @@ package machines_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"os"
 	"strings"
 	"testing"
@@ -14,6 +15,14 @@ import (
 )
 
 var must, contains, fails = labtest.Must, labtest.Contains, labtest.Fails
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if testing.Short() && flag.Lookup("test.skip").Value.String() == "" {
+		_ = flag.Set("test.skip", "^Example$") // it needs a daemon, and an example cannot skip itself
+	}
+	os.Exit(m.Run())
+}
 
 // pair is the smallest lab that has SSH in it.
 const pair = `

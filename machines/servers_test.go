@@ -1,10 +1,12 @@
 package machines_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twomachine/twomachine/internal/testutil/labtest"
 )
@@ -67,8 +69,15 @@ func TestAnImageWithNoServerFails(t *testing.T) {
 	file := "services: {engine: {image: BUSYBOX, %s x-twomachine: {sshd: image}}}"
 	_, err := connect(t).Start(t.Context(), plan(t, fmt.Sprintf(file, "")))
 	fails(t, err, "neither it nor its image has a command")
-	_, err = connect(t).Start(t.Context(), plan(t, fmt.Sprintf(file, "command: [httpd, -f],")))
-	fails(t, err, "engine has sshd: image, but no port answered as an SSH server")
+	ctx, want := t.Context(), "engine has sshd: image, but no port answered as an SSH server"
+	if !labtest.Nightly { // which waits out the lab's own limit
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		want = "deadline exceeded"
+	}
+	_, err = connect(t).Start(ctx, plan(t, fmt.Sprintf(file, "command: [httpd, -f],")))
+	fails(t, err, want)
 }
 
 func TestWhatSSHDSaysOfALineIsReportedAtItsPlace(t *testing.T) {

@@ -20,6 +20,7 @@ const (
 	simplest  = "surface$ true\n" + oneMachine
 	networked = "surface$ true\n-- compose.yaml --\nservices: {surface: {networks: [a, b], ports: ['80'], volumes: ['data:/v']}}\n" +
 		"networks: {a: {}, b: {}}\nvolumes: {data: {}}\n"
+	moved  = "move surface\n-- compose.yaml --\nservices: {surface: {}}\n"
 	frozen = "freeze surface\nthaw surface\n" + oneMachine
 	bound  = "surface$ true\n-- compose.yaml --\nservices: {surface: {network_mode: none, volumes: ['/usr/share/misc:/mnt:ro']}}\n"
 	pulled = "db$ true\n-- compose.yaml --\nservices: {db: {image: '127.0.0.1:1/absent'}}\n"
@@ -58,6 +59,7 @@ var daemonCalls = map[string]daemonCall{
 	"NetworkList":         {pattern: `GET /networks`, scenario: simplest},
 	"NetworkCreate":       {pattern: `POST /networks/create`, scenario: networked},
 	"NetworkConnect":      {pattern: `POST /networks/.+/connect`, scenario: networked},
+	"NetworkDisconnect":   {pattern: `POST /networks/.+/disconnect`, scenario: moved},
 	"NetworkRemove":       {pattern: `DELETE /networks/.+`, scenario: networked},
 	"ContainerCreate":     {pattern: `POST /containers/create`, scenario: simplest},
 	"ContainerAttach":     {pattern: `POST /containers/.+/attach`, scenario: simplest},
