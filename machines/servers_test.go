@@ -88,6 +88,8 @@ func TestWhatSSHDSaysOfALineIsReportedAtItsPlace(t *testing.T) {
 		_, err := connect(t).Start(t.Context(), plan(t, fmt.Sprintf(file, "Match User any", second)))
 		fails(t, err, "compose.yaml:6:", second, want)
 	}
+	forced := start(t, plan(t, fmt.Sprintf(file, "ForceCommand /no/such", "MaxSessions 2")))
+	contains(t, forced.Warnings().Error(), "does not work by itself: status 127")
 	lab := start(t, plan(t, fmt.Sprintf(file, "DenyUsers *", "UsePrivilegeSeparation yes")))
 	contains(t, lab.Warnings().Error(), "compose.yaml:6:", "Deprecated option", "does not work by itself", "Permission denied")
 }

@@ -138,6 +138,10 @@ func (m *Machine) whyRefused(trait traits.Trait) (why, fix string) {
 	switch {
 	case trait.EngineOnly && m.ImageSSHD:
 		return "it has sshd: image, and the lab does not change that server", "remove one of the two"
+	case trait.Sudo != "" && slices.Contains([]string{"root", "0"}, strings.Split(m.User, ":")[0]):
+		return "its user is root, whom sudo never stops", "remove its user"
+	case m.contraryLine(trait) != "":
+		return fmt.Sprintf("it conflicts with %q in sshd_config", m.contraryLine(trait)), "keep one of the two"
 	case trait.ChangesPaths() && len(m.movable()) == 0:
 		return "its home and workspace are folders of its image", "remove its home or its working_dir, so that the lab makes one"
 	case (changesHome || trait.HidePrograms) && hasMount(func(mt Mount) bool { return isBelow(m.Home, mt.Target) }):
@@ -152,6 +156,26 @@ func (m *Machine) whyRefused(trait traits.Trait) (why, fix string) {
 		return "its /tmp is a bind or a named volume", "remove the mount"
 	}
 	return "", ""
+}
+
+// contraryLine returns a line of the machine's sshd_config, outside any Match block, that would undo the trait, or "".
+func (m *Machine) contraryLine(trait traits.Trait) string {
+	words := func(line string) string {
+		return strings.Join(strings.Fields(strings.ToLower(strings.Replace(line, "=", " ", 1))), " ")
+	}
+	for _, line := range m.SSHDConfig {
+		key, _, _ := strings.Cut(words(line.Text), " ")
+		differs := func(own string) bool { return strings.HasPrefix(words(own), key+" ") && words(own) != words(line.Text) }
+		switch {
+		case key == "match":
+			return ""
+		case key == "permitrootlogin": // which matters only if the user is root
+		case slices.ContainsFunc(trait.SSHD, differs), key == "port" && trait.Port != 0,
+			trait.NoSFTP && strings.HasPrefix(words(line.Text), "subsystem sftp "):
+			return line.Text
+		}
+	}
+	return ""
 }
 
 func isBelow(name, dir string) bool {

@@ -29,17 +29,27 @@ func keyword(line string) string {
 }
 
 // mergeSettings lets the user's lines win over the lab's. sshd takes the first value of most settings, so they come
-// first, except for Match blocks, which take in every line that follows. Ports, subsystems and accepted
-// variables add up instead, so the lab's line is left out.
+// first, except for Match blocks, which take in every line that follows. Ports and subsystems add
+// up instead, so the lab's line is left out. The variables of SetEnv are the machine's own, and are kept after the user's.
 func mergeSettings(given, own []string) sshdConfig {
 	firstMatch := slices.IndexFunc(given, func(line string) bool { return keyword(line) == "match" })
 	if firstMatch < 0 {
 		firstMatch = len(given)
 	}
-	own = slices.DeleteFunc(slices.Clone(own), func(line string) bool {
-		addsUp := slices.Contains([]string{"port", "subsystem sftp", "acceptenv"}, keyword(line))
-		return addsUp && slices.ContainsFunc(given[:firstMatch], func(other string) bool { return keyword(other) == keyword(line) })
-	})
+	given = slices.Clone(given)
+	var kept []string
+	for _, line := range own {
+		i := slices.IndexFunc(given[:firstMatch], func(other string) bool { return keyword(other) == keyword(line) })
+		switch key := keyword(line); {
+		case i >= 0 && key == "setenv":
+			given[i] += strings.TrimPrefix(line, "SetEnv")
+		case i >= 0 && key == "acceptenv":
+			kept = append(kept, "AcceptEnv "+wire.ExecIDVariable)
+		case i < 0 || key != "port" && key != "subsystem sftp":
+			kept = append(kept, line)
+		}
+	}
+	own = kept
 	c := sshdConfig{lines: slices.Concat(given[:firstMatch], own, given[firstMatch:]), given: map[int]int{}}
 	for i := range given {
 		if i < firstMatch {

@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -109,6 +110,7 @@ func (a *agent) finishTraits(context.Context, wire.None) (wire.None, error) {
 	defer a.traitsFinished.Store(true)
 	var errs []error
 	t := &a.settings.Traits
+	errs = append(errs, a.restoreClientLines())
 	if t.Noise != "" && a.noisyFile() != "" {
 		errs = append(errs, a.prependInHome(a.noisyFile(), "echo "+a.settings.Traits.Noise))
 	}
@@ -130,6 +132,21 @@ func (a *agent) finishTraits(context.Context, wire.None) (wire.None, error) {
 		errs = append(errs, a.removeHome())
 	}
 	return false, errors.Join(errs...)
+}
+
+// restoreClientLines adds the lab's lines again to a ~/.ssh/config or known_hosts that a scenario's own file has replaced.
+// They go at the end, where the scenario's settings win over them.
+func (a *agent) restoreClientLines() error {
+	for _, f := range a.settings.ClientFiles {
+		text, _ := os.ReadFile(f.Path) // a scenario may have put something else there, which the write then reports
+		if f.ForUser && f.Prepend && !bytes.Contains(text, f.Data) {
+			f.Data, f.Prepend = slices.Concat(text, []byte("\n"), f.Data), false
+			if err := a.writeFiles([]wire.File{f}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (a *agent) fillHome() error {

@@ -22,9 +22,6 @@ import (
 // loginTimeout is how long logins may keep failing.
 const loginTimeout = 30 * time.Second
 
-// sshFailed is the exit status of ssh when the failure is its own.
-const sshFailed = 255
-
 type login struct{ from, to string }
 
 // logins picks enough pairs to try every client and every server once.
@@ -82,19 +79,14 @@ func (l *Lab) awaitLogin(ctx context.Context, m *machine.Machine, engine string)
 			return nil
 		case err != nil && ctx.Err() == nil:
 			return err
+		case err == nil && len(server.Plan.SSHDConfig) > 0: // whose server listens already, and may be meant to refuse
+			l.warnOfLogin(ctx, m, engine, status, stderr.String())
+			return nil
 		case err == nil && (status == 126 || status == 127):
 			return unavailable.At(topology.Problem{
 				Pos: m.Spec.Plan.Pos, Message: fmt.Sprintf("%s cannot run ssh %s: %s", m.Name(), engine, tail.Lines(stderr.String(), 3)),
 				Fix: "put the OpenSSH client and a shell in the images",
 			})
-		case err == nil && len(server.Plan.SSHDConfig) > 0: // whose server listens already, and may be meant to refuse
-			if status == sshFailed {
-				l.warn(topology.Problem{
-					Pos: server.Plan.SSHDConfig[0].Pos, Fix: "check sshd_config, unless that is meant",
-					Message: fmt.Sprintf("ssh from %s to %s does not work by itself: %s", m.Name(), engine, tail.Lines(stderr.String(), 3)),
-				})
-			}
-			return nil
 		case err == nil:
 			said = strings.TrimSpace(fmt.Sprintf("status %d %s", status, tail.Lines(stderr.String(), 5)))
 		}
@@ -109,6 +101,17 @@ func (l *Lab) awaitLogin(ctx context.Context, m *machine.Machine, engine string)
 			}
 		}
 	}
+}
+
+// warnOfLogin says that the lab's first login has failed under the user's settings.
+func (l *Lab) warnOfLogin(ctx context.Context, from *machine.Machine, engine string, status int, stderr string) {
+	log, _ := l.Machine(engine).Logs(ctx) // the warning stands without it
+	l.warn(topology.Problem{
+		Pos: l.Plan.Machine(engine).SSHDConfig[0].Pos,
+		Fix: "check sshd_config; if this is meant, check stderr after each ! step, since any ssh now fails",
+		Message: fmt.Sprintf("ssh from %s to %s does not work by itself: status %d: %s%s",
+			from.Name(), engine, status, tail.Lines(stderr, 3), container.LastLines(log)),
+	})
 }
 
 // trustImageServers tells every client the host key that each image's own server has shown to its agent.

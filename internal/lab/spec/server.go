@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/crypto/bcrypt"
 
@@ -38,20 +37,23 @@ func (m *Machine) serverEffects() (all trait.ServerEffects) {
 	return all
 }
 
+// exposesSSH reports whether the machine's image exposes port 22, or its ports list that.
+func (m *Machine) exposesSSH() bool {
+	return m.ingredients.Image.ExposesSSH || slices.Contains(m.Plan.Ports, topology.Port{Number: defaultPort, Protocol: "tcp"})
+}
+
 // HasOwnServer reports whether the machine's image or command seems to bring an SSH server.
 func (m *Machine) HasOwnServer() bool {
-	image := m.ingredients.Image
 	words := m.Command.Args
 	if len(words) == 0 {
-		words = image.Command.Args
+		words = m.ingredients.Image.Command.Args
 	}
-	listed := slices.Contains(m.Plan.Ports, topology.Port{Number: defaultPort, Protocol: "tcp"})
-	return len(words) > 0 && (listed || image.ExposesSSH || serverName.MatchString(strings.Join(words, " ")))
+	return len(words) > 0 && (m.exposesSSH() || slices.ContainsFunc(words, startsServer.MatchString))
 }
 
 var (
-	serverName = regexp.MustCompile(`(^|[/\s])(sshd|dropbear)($|\s)`)
-	portLine   = regexp.MustCompile(`(?i)^\s*port[\s=]+"?(\d+)`)
+	startsServer = regexp.MustCompile(`(^|[;&]|\bexec )\s*(\S*/)?(sshd|dropbear)($|\s)`)
+	portLine     = regexp.MustCompile(`(?i)^\s*(?:port[\s=]+"?|listenaddress[\s=]+"?(?:\[\S+\]|[^\s:]+):)(\d+)`)
 )
 
 func (m *Machine) sshPort() int {
@@ -64,7 +66,7 @@ func (m *Machine) sshPort() int {
 	if port := m.serverEffects().Port; port != 0 {
 		return port
 	}
-	if len(m.Command.Args) > 0 && m.HasOwnServer() {
+	if len(m.Command.Args) > 0 && m.exposesSSH() {
 		return sparePort
 	}
 	return defaultPort
@@ -93,7 +95,7 @@ func (r *resolver) sshServer(m *Machine, keys *keys) *wire.SSHServer {
 		r.warn(m, UseImageSSHD, "%s seems to have an SSH server of its own, but its image's CMD is not run: "+
 			"the lab's server answers, with the lab's user and key", m.Plan.Name)
 	default:
-		r.warn(m, UseImageSSHD, "%s seems to have an SSH server of its own, so the lab's listens on port %d, where ssh %[1]s goes; "+
+		r.warn(m, UseImageSSHD, "%s seems to have an SSH server of its own, but ssh %[1]s goes to the lab's, which listens on port %d; "+
 			"the lab also adds its user and files in /etc/ssh before the command starts", m.Plan.Name, server.Port)
 	}
 	return server

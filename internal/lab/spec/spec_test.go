@@ -108,3 +108,13 @@ func TestABootRemovesNoSharedIPC(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnExposedPortMovesTheLabsServer(t *testing.T) {
+	for engine, want := range map[string]int{
+		"command: echo waiting for sshd": 22, "command: sshd -D -p 2222": 22, "command: serve, ports: ['22']": 22022,
+	} {
+		if got := resolve(t, "services: {engine: {"+engine+"}}", docker.Image{}, 1)["engine"].Setup.Server.Port; got != want {
+			t.Errorf("with %s, the port is %d", engine, got)
+		}
+	}
+}

@@ -19,7 +19,8 @@ var (
 func homeKeysHint(t *topology.Topology, l shellLine, output string) string {
 	fits := libraryFailure.MatchString(output)
 	for _, m := range t.Machines {
-		if m.Has(topology.UnknownHostKey) || m.Has(topology.ChangedHostKey) || m.Has(topology.PasswordLogin) || m.ImageSSHD {
+		if m.Has(topology.UnknownHostKey) || m.Has(topology.ChangedHostKey) || m.Has(topology.PasswordLogin) || m.ImageSSHD ||
+			len(m.SSHDConfig) > 0 {
 			return "" // each of these is the likelier cause
 		}
 		// This is what ssh -F says, since it does not read the settings that name the key.
