@@ -80,7 +80,7 @@ func imageSizes(ctx context.Context, b *bench) (rows []row, _ error) {
 			}
 			trials = append(trials, t)
 		}
-		samples, err := takeTurns(ctx, min(b.rounds, 2), trials...)
+		samples, err := interleave(ctx, min(b.rounds, 2), trials...)
 		if err != nil {
 			return nil, err
 		}
