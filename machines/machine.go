@@ -27,6 +27,9 @@ func (m *Machine) Name() string { return m.machine.Name() }
 // User returns the name of the user that commands run as.
 func (m *Machine) User() string { return m.machine.Identity.User }
 
+// Password returns that user's password, or "" unless the machine has the trait password-login or sudo-password.
+func (m *Machine) Password() string { return m.machine.Spec.Access.Password }
+
 // Home returns that user's home.
 func (m *Machine) Home() string { return m.machine.Identity.Home }
 
@@ -39,13 +42,13 @@ func (m *Machine) Addr() netip.Addr {
 	if shared := m.machine.Spec.Plan.Container.Network.Machine; shared != "" {
 		return m.lab.Machine(shared).Addr()
 	}
-	return m.machine.Addr
+	return m.machine.Addresses().Addr
 }
 
 // Published returns the loopback address on the daemon's host at which one of
 // the machine's ports is published, if it is.
 func (m *Machine) Published(port topology.Port) (netip.AddrPort, bool) {
-	at, found := m.machine.Ports[port]
+	at, found := m.machine.Addresses().Ports[port]
 	return at, found
 }
 

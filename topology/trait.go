@@ -34,10 +34,30 @@ const (
 	RootUser       Trait = "root-user"
 )
 
-// Traits lists them all.
-func Traits() []Trait {
-	names := make([]Trait, len(traits.All))
-	for i, t := range traits.All {
+// These traits concern logins and sudo.
+const (
+	PasswordLogin  Trait = "password-login"
+	Sudo           Trait = "sudo"
+	SudoPassword   Trait = "sudo-password"
+	SFTPOnly       Trait = "sftp-only"
+	NoSFTP         Trait = "no-sftp"
+	NoForwarding   Trait = "no-forwarding"
+	OneSession     Trait = "one-session"
+	OtherPort      Trait = "other-port"
+	UnknownHostKey Trait = "unknown-host-key"
+	ChangedHostKey Trait = "changed-host-key"
+	HomeKeys       Trait = "home-keys"
+)
+
+// Traits lists the first sixteen, from [SpacedPaths] to [RootUser]. [ServerTraits] has the rest.
+func Traits() []Trait { return traitNames(traits.All) }
+
+// ServerTraits lists those that concern logins and sudo.
+func ServerTraits() []Trait { return traitNames(traits.Servers) }
+
+func traitNames(definitions []traits.Trait) []Trait {
+	names := make([]Trait, len(definitions))
+	for i, t := range definitions {
 		names[i] = Trait(t.Name)
 	}
 	return names
@@ -45,8 +65,8 @@ func Traits() []Trait {
 
 func traitFix() string {
 	var names []string
-	for _, known := range Traits() {
-		names = append(names, string(known))
+	for _, known := range traits.Every() {
+		names = append(names, known.Name)
 	}
 	return "use one of: " + strings.Join(names, ", ")
 }
@@ -108,7 +128,7 @@ func (t *Topology) whyNoEffect(m *Machine, trait traits.Trait) string {
 
 // whyRefused says why the machine cannot have a trait, if it cannot.
 func (m *Machine) whyRefused(trait traits.Trait) (why, fix string) {
-	for _, other := range traits.All {
+	for _, other := range traits.Every() {
 		if m.Has(Trait(other.Name)) && trait.ConflictsWith(other) {
 			return "it conflicts with " + other.Name, "keep one of the two"
 		}
@@ -116,6 +136,12 @@ func (m *Machine) whyRefused(trait traits.Trait) (why, fix string) {
 	changesHome := trait.Home != traits.OrdinaryHome
 	hasMount := func(test func(Mount) bool) bool { return slices.ContainsFunc(m.Mounts, test) }
 	switch {
+	case trait.EngineOnly && m.ImageSSHD:
+		return "it has sshd: image, and the lab does not change that server", "remove one of the two"
+	case trait.Sudo != "" && slices.Contains([]string{"root", "0"}, strings.Split(m.User, ":")[0]):
+		return "its user is root, whom sudo never stops", "remove its user"
+	case m.contraryLine(trait) != "":
+		return fmt.Sprintf("it conflicts with %q in sshd_config", m.contraryLine(trait)), "keep one of the two"
 	case trait.ChangesPaths() && len(m.movable()) == 0:
 		return "its home and workspace are folders of its image", "remove its home or its working_dir, so that the lab makes one"
 	case (changesHome || trait.HidePrograms) && hasMount(func(mt Mount) bool { return isBelow(m.Home, mt.Target) }):
@@ -130,6 +156,26 @@ func (m *Machine) whyRefused(trait traits.Trait) (why, fix string) {
 		return "its /tmp is a bind or a named volume", "remove the mount"
 	}
 	return "", ""
+}
+
+// contraryLine returns a line of the machine's sshd_config, outside any Match block, that would undo the trait, or "".
+func (m *Machine) contraryLine(trait traits.Trait) string {
+	words := func(line string) string {
+		return strings.Join(strings.Fields(strings.ToLower(strings.Replace(line, "=", " ", 1))), " ")
+	}
+	for _, line := range m.SSHDConfig {
+		key, _, _ := strings.Cut(words(line.Text), " ")
+		differs := func(own string) bool { return strings.HasPrefix(words(own), key+" ") && words(own) != words(line.Text) }
+		switch {
+		case key == "match":
+			return ""
+		case key == "permitrootlogin": // which matters only if the user is root
+		case slices.ContainsFunc(trait.SSHD, differs), key == "port" && trait.Port != 0,
+			trait.NoSFTP && strings.HasPrefix(words(line.Text), "subsystem sftp "):
+			return line.Text
+		}
+	}
+	return ""
 }
 
 func isBelow(name, dir string) bool {
@@ -178,7 +224,7 @@ func (t *Topology) apply(m *Machine, trait traits.Trait, pos Pos) {
 	if trait.Shell != "" {
 		m.Programs = append(slices.Clip(m.Programs), Program{Name: trait.Shell, Pos: pos})
 	}
-	m.User = cmp.Or(trait.User, m.User)
+	m.User, m.OpenSSH = cmp.Or(trait.User, m.User), m.OpenSSH || trait.NeedsOpenSSH()
 	if trait.NoExecTmp {
 		m.Mounts = slices.DeleteFunc(slices.Clone(m.Mounts), func(mt Mount) bool { return mt.Target == "/tmp" })
 		m.Mounts = append(m.Mounts, Mount{Kind: TmpfsMount, Target: "/tmp", Options: []string{"noexec", "mode=1777"}})

@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -50,6 +51,9 @@ func (a *agent) applyTraits() error {
 	t := &a.settings.Traits
 	if t.WritableHome != "" {
 		errs = append(errs, os.Chmod(path.Dir(t.WritableHome), 0o700))
+	}
+	if t.Sudo != "" {
+		errs = append(errs, a.grantSudo(t.Sudo))
 	}
 	if t.Locale != "" {
 		errs = append(errs, regional.AddLocale("/", t.Locale))
@@ -106,6 +110,7 @@ func (a *agent) finishTraits(context.Context, wire.None) (wire.None, error) {
 	defer a.traitsFinished.Store(true)
 	var errs []error
 	t := &a.settings.Traits
+	errs = append(errs, a.restoreClientLines())
 	if t.Noise != "" && a.noisyFile() != "" {
 		errs = append(errs, a.prependInHome(a.noisyFile(), "echo "+a.settings.Traits.Noise))
 	}
@@ -127,6 +132,21 @@ func (a *agent) finishTraits(context.Context, wire.None) (wire.None, error) {
 		errs = append(errs, a.removeHome())
 	}
 	return false, errors.Join(errs...)
+}
+
+// restoreClientLines adds the lab's lines again to a ~/.ssh/config or known_hosts that a scenario's own file has replaced.
+// They go at the end, where the scenario's settings win over them.
+func (a *agent) restoreClientLines() error {
+	for _, f := range a.settings.ClientFiles {
+		text, _ := os.ReadFile(f.Path) // a scenario may have put something else there, which the write then reports
+		if f.ForUser && f.Prepend && !bytes.Contains(text, f.Data) {
+			f.Data, f.Prepend = slices.Concat(text, []byte("\n"), f.Data), false
+			if err := a.writeFiles([]wire.File{f}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (a *agent) fillHome() error {

@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/host/docker"
 	"github.com/twomachine/twomachine/internal/host/owner"
+	"github.com/twomachine/twomachine/internal/lab/trait"
 	"github.com/twomachine/twomachine/stub"
 	"github.com/twomachine/twomachine/topology"
 )
@@ -84,7 +87,7 @@ type Machine struct {
 	Attachments []topology.Attachment
 	// NotSearched lists the folders that the search for leaks leaves out.
 	NotSearched []string
-	// Overwrites lists the paths at which setting the machine up may replace a file of its image.
+	// Overwrites lists the paths at which setting the machine up, or a login, may change a file of its image.
 	Overwrites []string
 
 	// The rest is set by [Resolve] alone.
@@ -98,10 +101,14 @@ type Machine struct {
 	// Watched maps each path that the machine must not look up to the machine that it is private to.
 	Watched     map[string]string
 	TraitChecks []TraitCheck
+	// Access is how the lab's own logins reach the machine.
+	Access trait.Access
 
 	ingredients Ingredients
 	mounts      []topology.Mount
 	hostNames   []string
+	// pinned is the host key that clients expect of the machine, if they expect any.
+	pinned ssh.PublicKey
 }
 
 // resolver holds what the steps of [Resolve] share.
@@ -145,9 +152,13 @@ func Resolve(t *topology.Topology, in Inputs, secrets Secrets) (*Lab, error) {
 	if err != nil {
 		return nil, fmt.Errorf("making the lab's SSH keys: %w", err)
 	}
-	clientFiles := r.clientFiles(keys)
 	for _, m := range r.lab.Machines {
-		r.addSetup(m, keys, clientFiles)
+		m.pinned = keys.pinned[m.Plan.Name]
+	}
+	for _, m := range r.lab.Machines {
+		if err := r.addSetup(m, keys, secrets.Random); err != nil {
+			return nil, err
+		}
 	}
 	return r.lab, nil
 }

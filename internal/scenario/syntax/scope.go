@@ -30,6 +30,9 @@ type Scope struct {
 // MachineVariables are the suffixes of the variables that the lab sets for each machine.
 var MachineVariables = []string{"_home", "_workspace", "_user", "_addr"}
 
+// PasswordVariable is the suffix of one more, which only a machine with a password has.
+const PasswordVariable = "_password"
+
 func newScope(t *topology.Topology) Scope {
 	s := Scope{
 		Topology: t, Variables: map[string]bool{}, Environment: map[string]bool{}, Exported: map[string]bool{},
@@ -54,7 +57,18 @@ func newScope(t *topology.Topology) Scope {
 		s.Variables["model_url"] = true
 	}
 	s.given = slices.Concat(slices.Sorted(maps.Keys(s.Variables)), slices.Sorted(maps.Keys(s.Environment)))
+	s.addPasswords()
 	return s
+}
+
+// addPasswords adds the variable of each machine that has been given a password since the last call.
+func (s *Scope) addPasswords() {
+	for _, m := range s.Topology.Machines {
+		name := m.VarPrefix() + PasswordVariable
+		if !s.Variables[name] && (m.Has(topology.PasswordLogin) || m.Has(topology.SudoPassword)) {
+			s.Variables[name], s.given = true, append(s.given, name)
+		}
+	}
 }
 
 // forProbe returns a scope in which one line can be parsed and then forgotten. It copies only the given names.
