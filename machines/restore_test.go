@@ -119,7 +119,11 @@ func (i *isolation) randomRounds(seed uint64, rounds int) (difference string, re
 func TestALabSeesNoTraceOfTheLast(t *testing.T) {
 	t.Parallel()
 	i := newIsolation(t)
+	daily := []string{"write", "write-mapped", "folder-attribute", "rename-system-folder", "limit"}
 	for _, name := range i.changes {
+		if !labtest.Nightly && !strings.HasPrefix(name, "undoable") && !slices.Contains(daily, name) { // each costs two containers
+			continue
+		}
 		did := i.traces(i.lab.Machine("engine"), true, "leave", "1", name)
 		if did != name+" <nil>\n" || slices.Equal(i.describe(), i.fresh) {
 			t.Errorf("the change cannot be made, or cannot be seen: %s", did)
@@ -131,7 +135,7 @@ func TestALabSeesNoTraceOfTheLast(t *testing.T) {
 			t.Errorf("%s cost a container: %q", name, replaced)
 		}
 	}
-	seed, rounds := uint64(1), 12
+	seed, rounds := uint64(1), 6
 	if labtest.Nightly {
 		seed, rounds = rand.Uint64(), 400
 	}
@@ -291,7 +295,11 @@ func TestAContainerWaitsWhileAnotherHasItsPlace(t *testing.T) {
 func TestTraitsAreRestoredInPlace(t *testing.T) {
 	t.Parallel()
 	labtest.Program(t, "tcsh")
-	for _, server := range []string{"builtin", "openssh"} {
+	servers := []string{"openssh"}
+	if labtest.Nightly {
+		servers = append(servers, "builtin")
+	}
+	for _, server := range servers {
 		daemon, plan := reusing(t), plan(t, fmt.Sprintf(oddMachines, server))
 		must(t, startOn(t, daemon, plan).Close())
 		if replaced := startOn(t, daemon, plan).Replaced(); len(replaced) > 0 { // whose start checks each trait
