@@ -10,8 +10,6 @@ import (
 	"io"
 	"net"
 	"net/netip"
-	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -41,7 +39,7 @@ func awaitSSHServer(ctx context.Context) (wire.ImageServer, error) {
 	found := make(chan wire.ImageServer, 1)
 	var trying sync.Map
 	for ticks := time.Tick(10 * time.Millisecond); ; {
-		for _, at := range listeners() {
+		for _, at := range link.Listeners() {
 			if _, busy := trying.LoadOrStore(at, true); !busy && !at.Addr().IsLoopback() {
 				go func() {
 					tryServer(ctx, at, found)
@@ -98,18 +96,4 @@ func tryServer(ctx context.Context, at netip.AddrPort, found chan<- wire.ImageSe
 		default:
 		}
 	}
-}
-
-// listeners lists the addresses at which the machine accepts TCP connections. It does not connect, which a server would log.
-func listeners() (all []netip.AddrPort) {
-	const local, state, listening = 1, 3, "0A"
-	for _, name := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		table, _ := os.ReadFile(name) // a kernel may lack IPv6
-		for line := range strings.Lines(string(table)) {
-			if fields := strings.Fields(line); len(fields) > state && fields[state] == listening {
-				all = append(all, link.ParseEndpoint(fields[local]))
-			}
-		}
-	}
-	return all
 }

@@ -45,11 +45,3 @@ func kernelState() map[string]string {
 		"the count of kills for memory": strconv.Itoa(kills),
 	}
 }
-
-// hasConnections reports whether the machine's network namespace has any TCP socket.
-func hasConnections() bool {
-	return slices.ContainsFunc([]string{"/proc/net/tcp", "/proc/net/tcp6"}, func(name string) bool {
-		table, _ := os.ReadFile(name) // a kernel may lack IPv6
-		return strings.Count(string(table), "\n") > 1
-	})
-}

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/twomachine/twomachine/internal/agent/account"
+	"github.com/twomachine/twomachine/internal/agent/link"
 	"github.com/twomachine/twomachine/internal/agent/proc"
 	"github.com/twomachine/twomachine/internal/agent/wire"
 	"github.com/twomachine/twomachine/internal/text/tail"
@@ -58,7 +59,7 @@ func (a *agent) startOpenSSH() error {
 		return err
 	}
 	for deadline := time.Now().Add(listenTimeout); !server.Ended() && time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
-		if slices.ContainsFunc(listeners(), func(at netip.AddrPort) bool { return int(at.Port()) == a.settings.Server.Port }) {
+		if slices.ContainsFunc(link.Listeners(), func(at netip.AddrPort) bool { return int(at.Port()) == a.settings.Server.Port }) {
 			return nil
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/twomachine/twomachine/internal/agent/disk"
+	"github.com/twomachine/twomachine/internal/agent/link"
 	"github.com/twomachine/twomachine/internal/agent/wire"
 )
 
@@ -109,7 +110,7 @@ func restoreMachine(_ context.Context, req wire.RestoreRequest) (wire.None, erro
 			return false, fmt.Errorf("a lab changed %s", what)
 		}
 	}
-	if req.NoKeeper && hasConnections() {
+	if req.NoKeeper && link.HasSockets() {
 		return false, errors.New("a lab left TCP connections that are still closing")
 	}
 	return false, s.Disk.Restore()

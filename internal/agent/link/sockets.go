@@ -87,14 +87,14 @@ func parseSockets(table string) (all []socket) {
 	_, rows, _ := strings.Cut(table, "\n")
 	for line := range strings.Lines(rows) {
 		if fields := strings.Fields(line); len(fields) > inode {
-			all = append(all, socket{flow{ParseEndpoint(fields[local]), ParseEndpoint(fields[remote])}, fields[state], fields[inode] == "0"})
+			all = append(all, socket{flow{parseEndpoint(fields[local]), parseEndpoint(fields[remote])}, fields[state], fields[inode] == "0"})
 		}
 	}
 	return all
 }
 
-// ParseEndpoint parses an address that /proc prints as 32-bit words in native byte order.
-func ParseEndpoint(text string) netip.AddrPort {
+// parseEndpoint parses an address that /proc prints as 32-bit words in native byte order.
+func parseEndpoint(text string) netip.AddrPort {
 	host, port, _ := strings.Cut(text, ":")
 	raw, _ := hex.DecodeString(host)
 	for word := range slices.Chunk(raw[:len(raw)/4*4], 4) {
@@ -103,4 +103,19 @@ func ParseEndpoint(text string) netip.AddrPort {
 	addr, _ := netip.AddrFromSlice(raw)
 	number, _ := strconv.ParseUint(port, 16, 16)
 	return netip.AddrPortFrom(addr.Unmap(), uint16(number))
+}
+
+// Listeners lists the addresses at which this network namespace accepts TCP connections. It does not connect, which a server would log.
+func Listeners() (all []netip.AddrPort) {
+	listening, _ := findSockets(func(s socket) bool { return s.state == stateListening }) // callers ask again
+	for _, s := range listening {
+		all = append(all, s.flow.from)
+	}
+	return all
+}
+
+// HasSockets reports whether this network namespace has any TCP socket. If that cannot be told, it reports true.
+func HasSockets() bool {
+	all, err := findSockets(func(socket) bool { return true })
+	return err != nil || len(all) > 0
 }
