@@ -120,3 +120,14 @@ RUN echo 'root:*:1:0:99999:7:::' >/etc/shadow
 		t.Errorf("the surface has the password %q", password)
 	}
 }
+
+func TestARestoredLabWarnsOfItsLoginToo(t *testing.T) {
+	t.Parallel()
+	labtest.Program(t, "/usr/sbin/sshd")
+	daemon, plan := reusing(t), plan(t, "services: {surface: {}, engine: {x-twomachine: {sshd_config: DenyUsers engine-user}}}")
+	for range 2 {
+		lab := startOn(t, daemon, plan)
+		contains(t, lab.Warnings().Error(), "does not work by itself")
+		must(t, lab.Close())
+	}
+}

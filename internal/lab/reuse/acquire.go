@@ -103,10 +103,11 @@ func (p *Pool) removeDeadUnits(e *entry) {
 	})
 }
 
-// canBreakLogins reports whether a surface or an engine has a command or a hook, which may act differently each time.
+// canBreakLogins reports whether a surface or an engine has a command or a hook, which may act differently each time,
+// or has sshd_config, under which a failed login is a warning that every scenario must get.
 func canBreakLogins(t *topology.Topology, machines []spec.Ingredients) bool {
 	return slices.ContainsFunc(spec.Containers(t, spec.Inputs{Machines: machines}), func(m *spec.Machine) bool {
-		return m.Plan.Role.HasLogin() && len(m.Command.Args)+len(m.Command.PostStart) > 0
+		return m.Plan.Role.HasLogin() && len(m.Command.Args)+len(m.Command.PostStart)+len(m.Plan.SSHDConfig) > 0
 	})
 }
 
